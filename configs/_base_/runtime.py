@@ -1,0 +1,26 @@
+custom_imports = dict(imports=["mmvtext_plugins.mm"])
+default_scope = "mmocr"
+
+env_cfg = dict(
+    cudnn_benchmark=False,
+    mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0),
+    dist_cfg=dict(backend="nccl"),  # gloo takes its place where there is no GPU
+)
+randomness = dict(seed=0)
+
+default_hooks = dict(
+    timer=dict(type="IterTimerHook"),
+    logger=dict(type="LoggerHook", interval=20),
+    param_scheduler=dict(type="ParamSchedulerHook"),
+    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=3, rule="greater"),
+    sampler_seed=dict(type="DistSamplerSeedHook"),
+    sync_buffer=dict(type="SyncBuffersHook"),
+    dictionary=dict(type="DictionaryHook"),
+)
+log_level = "INFO"
+log_processor = dict(type="LogProcessor", window_size=20, by_epoch=True)
+
+val_cfg = dict(type="ValLoop")
+test_cfg = dict(type="TestLoop")
+load_from = None
+resume = False

@@ -1,0 +1,31 @@
+# A CRNN that one CPU core trains in minutes. It knows only the characters of `mmvtext synth`.
+_base_ = ["crnn_mmvtext.py"]
+
+model = dict(
+    backbone=dict(_delete_=True, type="SlimVGG"),
+    encoder=dict(type="ResidualLSTMEncoder", channels=128),
+    decoder=dict(in_channels=128, rnn_flag=False, dictionary=dict(dict_file="synth")),
+)
+
+test_pipeline = _base_.test_pipeline
+test_pipeline[1] = dict(
+    type="RescaleToHeight", height=32, min_width=32, max_width=256, width_divisor=16
+)
+
+train_dataloader = dict(
+    batch_size=32,
+    num_workers=0,
+    sampler=dict(samples_per_epoch=16_000),
+    batch_sampler=dict(type="WidthBatchSampler"),
+    dataset=dict(pipeline=test_pipeline, jitter=0.12, in_memory=True),
+)
+val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))
+test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+
+train_cfg = dict(max_epochs=3)
+optim_wrapper = dict(
+    optimizer=dict(_delete_=True, type="AdamW", lr=4e-3, weight_decay=0.05),
+    clip_grad=dict(max_norm=5),
+)
+param_scheduler = [dict(type="OneCycleLR", eta_max=4e-3, pct_start=0.1, by_epoch=False)]
+auto_scale_lr = dict(base_batch_size=32)

@@ -1,0 +1,42 @@
+"""Find, follow, read and score text in video. Each name is imported when first used."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_MODULE_OF = {
+    "InputError": "core.errors",
+    "TextTable": "core.table",
+    "read_labels": "formats.catalog",
+    "write_result": "formats.catalog",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.compare",
+    "submit": "evaluation.submit",
+    "to_motmetrics": "evaluation.motmetrics",
+    "TextTracker": "tracking.tracker",
+    "track": "tracking.files",
+    "synthesize": "synth.dataset",
+}
+__all__ = list(_MODULE_OF)
+
+if TYPE_CHECKING:
+    from mmvtext_plugins.core.errors import InputError as InputError
+    from mmvtext_plugins.core.table import TextTable as TextTable
+    from mmvtext_plugins.evaluation.compare import compare as compare
+    from mmvtext_plugins.evaluation.evaluate import evaluate as evaluate
+    from mmvtext_plugins.evaluation.motmetrics import to_motmetrics as to_motmetrics
+    from mmvtext_plugins.evaluation.submit import submit as submit
+    from mmvtext_plugins.formats.catalog import read_labels as read_labels
+    from mmvtext_plugins.formats.catalog import write_result as write_result
+    from mmvtext_plugins.synth.dataset import synthesize as synthesize
+    from mmvtext_plugins.tracking.files import track as track
+    from mmvtext_plugins.tracking.tracker import TextTracker as TextTracker
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from mmvtext_plugins.cli.main import main
+
+sys.exit(main())

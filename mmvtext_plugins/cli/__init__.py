@@ -1,0 +1,1 @@
+"""The ``mmvtext`` command. Each subcommand imports its work only when it runs."""

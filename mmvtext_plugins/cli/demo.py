@@ -1,0 +1,119 @@
+"""``demo``: from nothing to TID_F1, through the same ``mim`` commands that a user would type."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from mmvtext_plugins.cli.options import Commands, add_command
+from mmvtext_plugins.core.errors import InputError, needs_extra
+
+_PROGRESS = re.compile(r"Epoch\((train|test)\).*eta: \S+(?:.*? (loss: \S+))?")
+_VALIDATION = re.compile(r"paper/(?:DET_F|REC_ACC_ALL): \S+")
+
+
+def add_commands(commands: Commands) -> None:
+    summary = "Synthesise a dataset, train a small detector and recogniser, and score them."
+    parser = add_command(commands, "demo", _demo, summary)
+    parser.add_argument("--out", default="work_dirs/demo", metavar="DIR")
+    parser.add_argument(
+        "--quick", action="store_true", help="only prove that it runs: too short to learn anything"
+    )
+
+
+def shipped_configs() -> Path:
+    """Inside an installed package, or beside the package in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    installed = package / ".mim" / "configs"
+    return installed if installed.is_dir() else package.parent / "configs"
+
+
+def _demo(arguments: argparse.Namespace) -> None:
+    from mmvtext_plugins.core.parallel import usable_cores
+    from mmvtext_plugins.evaluation.scores import Scores
+    from mmvtext_plugins.synth.dataset import synthesize
+
+    with needs_extra("mm"):
+        import mim  # noqa: F401  # makes mim's cache folder, which two first runs would race for
+
+    out, configs = Path(arguments.out).absolute(), shipped_configs()
+    print("1/3 Synthesising videos", flush=True)
+    name, videos, frames = ("quick_data", 5, 8) if arguments.quick else ("data", 500, 12)
+    data = synthesize(out / name, videos, frames)
+    unseen = synthesize(out / f"{name}_unseen", min(videos, 60), 4 * frames, seed=1)
+
+    print("2/3 Training the detector and the recogniser side by side", flush=True)
+    shorter = ["--cfg-options", "train_cfg.max_epochs=2"] if arguments.quick else []
+
+    def train(model: str) -> None:
+        command = [
+            "train",
+            "mmocr",
+            configs / f"{model}_small_mmvtext.py",
+            "--work-dir",
+            out / model,
+        ]
+        _run_mim([*command, *shorter], model, out, data, max(usable_cores() // 2, 1))
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(train, ["dbnet", "crnn"]))
+
+    print("3/3 Testing on videos that neither has seen", flush=True)
+    command = [
+        "test",
+        "mmocr",
+        configs / "dbnet_crnn_small_mmvtext.py",
+        "--work-dir",
+        out / "spotter",
+    ]
+    command += ["--checkpoint", (out / "dbnet" / "last_checkpoint").read_text().strip()]
+    recognizer, results = out / "crnn", out / "results"
+    # mmengine reads brackets and commas in an option as a list, so these paths are relative.
+    command += ["--cfg-options", f"model.recognizer_weights={recognizer.name}"]
+    _run_mim(
+        [*command, f"test_evaluator.out_dir={results.name}"], "test", out, unseen, usable_cores()
+    )
+    shutil.copy(results / "scores.json", out / "scores.json")
+    scores = Scores(**json.loads((out / "scores.json").read_text()))
+    print(f"\n{scores.table(per_video=False)}\nThe scores are in {out / 'scores.json'}")
+
+
+def _run_mim(arguments: list[str | Path], label: str, out: Path, data: Path, threads: int) -> None:
+    """Show a command's progress, and keep all that it prints in a log."""
+    words = list(map(str, arguments))
+    print(f"$ mim {shlex.join(words)}", flush=True)
+    environment = {
+        **os.environ,
+        "MMVTEXT_DATA": str(data),
+        "OMP_NUM_THREADS": str(threads),
+        "PYTHONUNBUFFERED": "1",
+    }
+    log_path = out / f"{label}.log"
+    with log_path.open("w", encoding="utf-8") as log, subprocess.Popen(
+        [sys.executable, "-m", "mim", *words],
+        cwd=out,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        for line in process.stdout or ():
+            log.write(line)
+            if step := _PROGRESS.search(line):
+                print(
+                    f"  {label}: {step[0].split('  lr')[0].split('  time')[0]}  {step[2] or ''}",
+                    flush=True,
+                )
+            elif "Epoch(val)" in line and (score := _VALIDATION.search(line)):
+                print(f"  {label}: validation {score[0]}", flush=True)
+    if process.returncode:
+        raise InputError(f"mim {words[0]} failed; its output is in {log_path}")

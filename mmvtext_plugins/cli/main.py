@@ -1,0 +1,45 @@
+"""Parsing the command line, and turning a user's mistake into one message."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from concurrent.futures import BrokenExecutor
+from typing import Sequence
+
+from mmvtext_plugins import __version__
+from mmvtext_plugins.cli import data, demo, scoring, tracking
+from mmvtext_plugins.core.errors import InputError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mmvtext", description="Find, follow, read and score text in video."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (tracking, scoring, data, demo):
+        module.add_commands(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        status: int | None = arguments.run(arguments)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except InputError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (MemoryError, BrokenExecutor):
+        message = "ran out of memory, or a worker process was killed"
+    print(f"mmvtext: error: {message}", file=sys.stderr)
+    return 1

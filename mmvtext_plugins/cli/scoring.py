@@ -1,0 +1,136 @@
+"""``eval``, ``compare`` and ``submit``."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from mmvtext_plugins.cli.options import Commands, add_command, add_encoding, add_workers, positive
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import refuse_overwriting, write_atomically
+
+_STYLE_OF_SUFFIX = {".txt": "text", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_EXTRAS = {
+    "frame_level": "detection and recognition, frame by frame",
+    "breakdown": "scores by scenario, language and category",
+    "explain": "what each kind of mistake costs",
+}
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "eval", _evaluate, "Score results against the truth.")
+    _add_shared(parser, "PRED")
+    for name, meaning in _EXTRAS.items():
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", action="store_true", help=f"add {meaning}"
+        )
+    parser.add_argument("--all", action="store_true", help="add all of the above")
+    parser.add_argument(
+        "--min-score", type=float, default=0.0, metavar="S", help="of a box, for --frame-level"
+    )
+
+    summary = "Say how far result B is ahead of result A, with a 95 percent interval."
+    parser = add_command(commands, "compare", _compare, summary)
+    _add_shared(parser, "PRED_A", "PRED_B")
+    parser.add_argument("--resamples", type=positive, default=10_000, metavar="N")
+    parser.add_argument("--seed", type=positive, default=0, metavar="N")
+
+    parser = add_command(
+        commands, "submit", _submit, "Check results and pack them for a benchmark."
+    )
+    parser.add_argument("PRED", help="results: a file, folder or zip")
+    parser.add_argument(
+        "--to", required=True, type=str.lower, choices=["mmvtext", "bovtext", "icdar", "dstext"]
+    )
+    parser.add_argument("--out", required=True, metavar="FILE.zip")
+    parser.add_argument("--gt", help="annotations, to take names from and to find missing videos")
+    add_encoding(parser)
+
+
+def _add_shared(parser: argparse.ArgumentParser, *results: str) -> None:
+    parser.add_argument(
+        "GT", help="the truth: a file, folder or zip, or a dataset for its test split"
+    )
+    for name in results:
+        parser.add_argument(name, help="results: a file, folder or zip")
+    parser.add_argument(
+        "--protocol",
+        default="paper",
+        type=str.lower,
+        choices=["paper", "mmvtext", "bovtext", "rrc"],
+    )
+    parser.add_argument("--json", metavar="FILE", help="save every score")
+    parser.add_argument(
+        "--table",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="save the tables as .csv, .md, .tex or .txt; may be given again",
+    )
+    add_encoding(parser)
+    add_workers(parser)
+    parser.add_argument("--hota", action="store_true", help="add HOTA, DetA and AssA")
+
+
+def _check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
+    from mmvtext_plugins.formats.catalog import refuse_overwriting_labels
+
+    for table in arguments.table:
+        if Path(table).suffix.lower() not in _STYLE_OF_SUFFIX:
+            raise InputError(f"{table}: a table's name ends in {', '.join(_STYLE_OF_SUFFIX)}")
+    outputs = [path for path in (arguments.json, *arguments.table) if path]
+    refuse_overwriting(outputs, inputs)
+    refuse_overwriting_labels(outputs, inputs)
+
+
+def _report(arguments: argparse.Namespace, outcome: Any) -> None:
+    if arguments.json:
+        write_atomically(arguments.json, json.dumps(outcome.as_dict(), indent=1) + "\n")
+    for table in arguments.table:
+        write_atomically(table, outcome.table(_STYLE_OF_SUFFIX[Path(table).suffix.lower()]))
+    print(outcome)
+
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from mmvtext_plugins.evaluation.evaluate import evaluate
+
+    _check_outputs(arguments, arguments.GT, arguments.PRED)
+    scores = evaluate(
+        arguments.GT,
+        arguments.PRED,
+        arguments.protocol,
+        min_score=arguments.min_score,
+        encoding=arguments.encoding,
+        workers=arguments.workers,
+        **{name: arguments.all or getattr(arguments, name) for name in ("hota", *_EXTRAS)},
+    )
+    _report(arguments, scores)
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from mmvtext_plugins.evaluation.compare import compare
+
+    _check_outputs(arguments, arguments.GT, arguments.PRED_A, arguments.PRED_B)
+    comparison = compare(
+        arguments.GT,
+        arguments.PRED_A,
+        arguments.PRED_B,
+        arguments.protocol,
+        hota=arguments.hota,
+        resamples=arguments.resamples,
+        seed=arguments.seed,
+        encoding=arguments.encoding,
+        workers=arguments.workers,
+    )
+    _report(arguments, comparison)
+
+
+def _submit(arguments: argparse.Namespace) -> None:
+    from mmvtext_plugins.evaluation.submit import submit
+
+    packed = submit(
+        arguments.PRED, arguments.out, arguments.to, truth=arguments.gt, encoding=arguments.encoding
+    )
+    print(*packed.notes, f"{packed.path}: {len(packed.files)} files for {arguments.to}", sep="\n")

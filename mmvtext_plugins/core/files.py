@@ -1,0 +1,48 @@
+"""Writing results: whole or not at all, and never over an input."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterable, Iterator, Union
+
+from mmvtext_plugins.core.errors import InputError
+
+PathLike = Union[str, "os.PathLike[str]"]
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """A hidden sibling to write to, which takes the place of ``path`` if all goes well."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, where a file is to be written")
+    if path.exists() and not path.is_file():  # /dev/stdout or a pipe must not be replaced
+        yield path
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: PathLike, content: bytes | str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
+    def identity(path: PathLike) -> tuple[int, int]:
+        status = os.stat(path)
+        return status.st_dev, status.st_ino
+
+    protected = {identity(path) for path in inputs if os.path.exists(path)}
+    for output in outputs:
+        if os.path.exists(output) and identity(output) in protected:
+            raise InputError(f"{output}: is one of the inputs; choose another place for the output")

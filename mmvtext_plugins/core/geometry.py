@@ -1,0 +1,224 @@
+"""Quad geometry, vectorised. For areas and overlap, a box is the convex hull of its corners."""
+
+from __future__ import annotations
+
+from typing import Iterable, Iterator, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmvtext_plugins.core.groups import expand_ranges, runs
+from mmvtext_plugins.core.limits import MAX_COORDINATE
+
+_NEXT = np.array([1, 2, 3, 0])
+# The hull of four points is the largest of three quadrilaterals and four triangles.
+_OUTLINES = np.array(
+    [
+        [0, 1, 2, 3],
+        [0, 1, 3, 2],
+        [0, 2, 1, 3],
+        [0, 1, 2, 2],
+        [0, 1, 3, 3],
+        [0, 2, 3, 3],
+        [1, 2, 3, 3],
+    ]
+)
+_QUARTERS = np.full(4, 0.25 + 0j)
+_PAIRS_IN_CACHE = 1024
+_CANDIDATES_AT_ONCE = 1 << 18
+# Coarser than rounding error, so that an IoU of exactly one half compares as one half.
+_RATIO_DECIMALS = 11
+
+
+class Hulls(NamedTuple):
+    """Convex outlines, with ``x`` and ``y`` of shape (4, boxes) so that each row is contiguous."""
+
+    x: np.ndarray
+    y: np.ndarray
+    area: np.ndarray
+
+    @classmethod
+    def of(cls, quads: np.ndarray) -> Hulls:
+        x, y = np.array(quads.transpose(2, 1, 0), np.float64, order="C")
+        dx, dy = x[_NEXT] - x, y[_NEXT] - y
+        turns = dx * dy[_NEXT] - dy * dx[_NEXT]
+        dented = np.flatnonzero(turns.min(0) * turns.max(0) < 0)
+        if len(dented):
+            xs, ys = x[:, dented][_OUTLINES.T], y[:, dented][_OUTLINES.T]
+            corners = _OUTLINES[np.abs(_signed_area(xs, ys)).argmax(0)].T
+            x[:, dented], y[:, dented] = x[corners, dented], y[corners, dented]
+        return cls(x, y, np.abs(_signed_area(x, y)))
+
+
+class Overlaps(NamedTuple):
+    """Pairs of boxes that share area: their rows, their IoU, and the share of ``b`` inside ``a``."""
+
+    a: np.ndarray
+    b: np.ndarray
+    iou: np.ndarray
+    b_covered: np.ndarray
+
+    def take(self, pairs: np.ndarray) -> Overlaps:
+        return Overlaps(*(column[pairs] for column in self))
+
+
+def _signed_area(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return ((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2
+
+
+def _edges(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+    next_x = x[_NEXT]
+    dx = next_x - x
+    slope = (y[_NEXT] - y) / np.where(np.abs(dx) > 1e-12, dx, np.inf)
+    return x, y, slope, np.minimum(x, next_x), np.maximum(x, next_x), np.sign(dx)
+
+
+def _shared_area(ax: np.ndarray, ay: np.ndarray, bx: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """Half the signed sum, over all pairs of edges, of the area that lies between the two.
+
+    Unlike clipping this takes no decision about sides, so touching and collinear edges are
+    no special case.
+    """
+    ax, ay, a_slope, a_left, a_right, a_sign = (part[:, None] for part in _edges(ax, ay))
+    bx, by, b_slope, b_left, b_right, b_sign = _edges(bx, by)
+    left = np.maximum(a_left, b_left)
+    width = np.maximum(np.minimum(a_right, b_right) - left, 0)
+    gap_left = (ay - by) + (left - ax) * a_slope - (left - bx) * b_slope
+    gap_right = gap_left + width * (a_slope - b_slope)
+    both = np.abs(gap_left) + np.abs(gap_right)
+    mean_gap = both / 2 + np.minimum(gap_left * gap_right, 0) / (both + 1e-300)
+    return np.abs((mean_gap * width * (a_sign * b_sign)).sum((0, 1))) / 2
+
+
+def measure(a: Hulls, b: Hulls, rows_a: np.ndarray, rows_b: np.ndarray) -> Overlaps:
+    """The overlap of each listed pair."""
+    shared = np.empty(len(rows_a))
+    for start in range(0, len(shared), _PAIRS_IN_CACHE):
+        part = slice(start, start + _PAIRS_IN_CACHE)
+        i, j = rows_a[part], rows_b[part]
+        shared[part] = _shared_area(a.x.take(i, 1), a.y.take(i, 1), b.x.take(j, 1), b.y.take(j, 1))
+    area_a, area_b = a.area[rows_a], b.area[rows_b]
+    shared = np.minimum(shared, np.minimum(area_a, area_b))
+    iou = shared / np.maximum(area_a + area_b - shared, 1e-9)
+    covered = shared / np.maximum(area_b, 1e-9)
+    return Overlaps(rows_a, rows_b, iou.round(_RATIO_DECIMALS), covered.round(_RATIO_DECIMALS))
+
+
+def keys_in_ranges(
+    keys: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of (range, key) index pairs with ``low <= key < high``, in bounded memory."""
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    starts = np.searchsorted(ordered, low)
+    lengths = np.maximum(np.searchsorted(ordered, high) - starts, 0)
+    for part in runs(np.cumsum(lengths) // _CANDIDATES_AT_ONCE):
+        owner, position = expand_ranges(starts[part], lengths[part])
+        yield owner + part.start, order[position]
+
+
+def nearby_pairs(
+    a: Hulls, b: Hulls, frame_a: np.ndarray, frame_b: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of same-frame pairs whose upright bounds overlap, found by a sweep along x."""
+
+    def bounds(hulls: Hulls, frame: np.ndarray) -> tuple[np.ndarray, ...]:
+        origin = frame * (4 * MAX_COORDINATE)
+        left = origin + np.floor(hulls.x.min(0)).astype(np.int64)
+        right = origin + np.ceil(hulls.x.max(0)).astype(np.int64)
+        return left, right, hulls.y.min(0), hulls.y.max(0)
+
+    a_left, a_right, a_top, a_bottom = bounds(a, frame_a)
+    b_left, b_right, b_top, b_bottom = bounds(b, frame_b)
+
+    def level(i: np.ndarray, j: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keep = np.flatnonzero((a_top[i] < b_bottom[j]) & (b_top[j] < a_bottom[i]))
+        return i[keep], j[keep]
+
+    for i, j in keys_in_ranges(b_left, a_left, a_right):
+        yield level(i, j)
+    for j, i in keys_in_ranges(a_left, b_left + 1, b_right):
+        yield level(i, j)
+
+
+def iou_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The IoU of every quad of ``a`` with every quad of ``b``."""
+    hulls_a, hulls_b = Hulls.of(a), Hulls.of(b)
+    near = (
+        (hulls_a.x.min(0)[:, None] < hulls_b.x.max(0))
+        & (hulls_a.x.max(0)[:, None] > hulls_b.x.min(0))
+        & (hulls_a.y.min(0)[:, None] < hulls_b.y.max(0))
+        & (hulls_a.y.max(0)[:, None] > hulls_b.y.min(0))
+    )
+    iou = np.zeros(near.shape)
+    iou[near] = measure(hulls_a, hulls_b, *near.nonzero()).iou
+    return iou
+
+
+def reading_order(quads: np.ndarray) -> np.ndarray:
+    """Corners as top left, top right, bottom right, bottom left, from any order."""
+    offset = quads - quads.mean(1, keepdims=True)
+    rows = np.arange(len(quads))[:, None]
+    clockwise = quads[rows, np.argsort(np.arctan2(offset[..., 1], offset[..., 0]), axis=1)]
+    edge = clockwise[:, _NEXT] - clockwise
+    heading = edge - edge[:, _NEXT[_NEXT]]
+    top = (heading[..., 0] / (np.linalg.norm(heading, axis=2) + 1e-9)).argmax(1)
+    return clockwise[rows, (top[:, None] + np.arange(4)) % 4]
+
+
+def polygons_to_quads(polygons: Iterable[ArrayLike]) -> np.ndarray:
+    """Quads stay as they are; any other polygon becomes the tightest rectangle along an edge of it."""
+    quads = []
+    for polygon in polygons:
+        points = np.asarray(polygon, np.float64).reshape(-1, 2)
+        quads.append(points if len(points) == 4 else _enclosing_rectangle(points))
+    return reading_order(np.reshape(quads, (-1, 4, 2)))
+
+
+def _enclosing_rectangle(points: np.ndarray) -> np.ndarray:
+    corners = points @ np.array([1, 1j])
+    edges = np.diff(corners[:: len(corners) // 64 + 1], append=corners[0])
+    directions = np.exp(1j * np.angle(edges))
+    turned = corners / directions[:, None]
+    best = (np.ptp(turned.real, axis=1) * np.ptp(turned.imag, axis=1)).argmin()
+    x, y = turned[best].real, turned[best].imag
+    box = upright_quads(np.array([x.min(), y.min(), x.max(), y.max()]))[0]
+    rectangle = box @ np.array([1, 1j]) * directions[best]
+    return np.stack([rectangle.real, rectangle.imag], axis=1)
+
+
+def side_lengths(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Width and height of quads whose corners are in reading order."""
+    sides = np.linalg.norm(quads[..., _NEXT, :] - quads, axis=-1)
+    return (sides[..., 0] + sides[..., 2]) / 2, (sides[..., 1] + sides[..., 3]) / 2
+
+
+def upright_quads(boxes: np.ndarray) -> np.ndarray:
+    """Quads from rows of (left, top, right, bottom)."""
+    return np.asarray(boxes, np.float64).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+
+
+def upright_bounds(quads: np.ndarray) -> np.ndarray:
+    """Rows of (left, top, right, bottom)."""
+    return np.concatenate([quads.min(1), quads.max(1)], axis=1)
+
+
+class Shapes(NamedTuple):
+    """Boxes as points of the complex plane. ``axis`` has length 1 and runs along the long side."""
+
+    centre: np.ndarray
+    long: np.ndarray
+    short: np.ndarray
+    axis: np.ndarray
+
+    @classmethod
+    def of(cls, quads: np.ndarray) -> Shapes:
+        """From the corners' second moments, so their order does not matter. No side is under 1."""
+        corners = np.ascontiguousarray(quads).view(np.complex128)[..., 0]
+        centre = corners @ _QUARTERS
+        offset = corners - centre[:, None]
+        total = (offset * offset.conj()).real.sum(1)
+        lean = (offset * offset).sum(1) + 1e-9
+        excess = np.abs(lean)
+        long, short = np.sqrt((total + excess) / 2 + 1), np.sqrt(np.abs(total - excess) / 2 + 1)
+        return cls(centre, long, short, np.sqrt(lean / excess))

@@ -1,0 +1,43 @@
+"""Boxes between boxes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mmvtext_plugins.core.geometry import reading_order
+from mmvtext_plugins.core.groups import expand_ranges
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+
+_TURNS = (np.arange(4)[:, None] + np.arange(4)) % 4
+
+
+def track_steps(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
+    """Each row that has a next row in its track, and that next row."""
+    order = np.argsort(table.track, kind="stable")
+    before, after = order[:-1], order[1:]
+    same = (table.track[before] == table.track[after]) & (table.track[after] != NO_TRACK)
+    return before[same], after[same]
+
+
+def corresponding_corners(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both quads clockwise, with ``end`` beginning at the corner that makes the least movement."""
+    start, turned = reading_order(start), reading_order(end)[:, _TURNS]
+    movement = ((turned - start[:, None]) ** 2).sum((2, 3))
+    return start, turned[np.arange(len(start)), movement.argmin(1)]
+
+
+def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> TextTable:
+    """A box on each frame between each pair of rows, with the first row's text and tags."""
+    span = table.frame[after] - table.frame[before]
+    gap, step = expand_ranges(np.ones_like(span), np.maximum(span - 1, 0))
+    start, end = corresponding_corners(table.quad[before], table.quad[after])
+    quad = start[gap] + (end - start)[gap] * (step / span[gap])[:, None, None]
+    frame = table.frame[before][gap] + step
+    rows = table[before[gap]].replace(
+        frame=frame,
+        quad=quad.round(2),
+        score=np.minimum(table.score[before], table.score[after])[gap],
+        keyframe=np.zeros(len(gap), bool),
+        labelled_frames=np.unique(frame),
+    )
+    return rows[np.argsort(frame, kind="stable")]

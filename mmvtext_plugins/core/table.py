@@ -1,0 +1,174 @@
+"""The one data structure: a video's text as columns, for truth and predictions alike."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Iterable, Iterator, Optional, Sequence, Union
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.groups import commonest
+from mmvtext_plugins.core.limits import MAX_COORDINATE
+from mmvtext_plugins.core.strings import Strings
+
+NO_TRACK = -1
+
+TEXT_COLUMNS = ("text", "track_text", "category", "language", "quality")
+COLUMNS = ("frame", "track", "quad", "score", "keyframe", *TEXT_COLUMNS)
+
+TextLike = Union[Strings, Iterable[Optional[str]], None]
+
+
+@dataclass(frozen=True, eq=False)
+class TextTable:
+    """One row a box, in order of frame and, within a frame, in the file's order.
+
+    Attributes:
+        frame: Frame indices, from 0.
+        track: Track ids; -1 where a box has none.
+        quad: Corners in pixels, shape (rows, 4, 2).
+        score: Confidence; NaN where a box has none.
+        keyframe: False for a box that is known to be interpolated.
+        text: What the box reads in this frame, as the file has it.
+        track_text: What the whole track reads.
+        category, language, quality: As the file spells them.
+        labelled_frames: The frames that were looked at, with or without text, ascending.
+    """
+
+    frame: np.ndarray
+    track: np.ndarray
+    quad: np.ndarray
+    score: np.ndarray
+    keyframe: np.ndarray
+    text: Strings
+    track_text: Strings
+    category: Strings
+    language: Strings
+    quality: Strings
+    labelled_frames: np.ndarray
+    name: str = ""
+    scenario: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        quad: ArrayLike = (),
+        frame: ArrayLike = 0,
+        *,
+        track: ArrayLike = NO_TRACK,
+        score: ArrayLike = np.nan,
+        keyframe: ArrayLike = True,
+        text: TextLike = None,
+        track_text: TextLike = None,
+        category: TextLike = None,
+        language: TextLike = None,
+        quality: TextLike = None,
+        labelled_frames: ArrayLike = (),
+        name: str = "",
+        scenario: str = "",
+    ) -> TextTable:
+        """Build a table from whichever columns are known. A single number serves every row."""
+        quads = np.asarray(quad, np.float64).reshape(-1, 4, 2)
+        count = len(quads)
+        frames = np.full(count, frame, np.int64)
+        _check_coordinates(quads, frames)
+        table = cls(
+            frame=frames,
+            track=np.full(count, track, np.int64),
+            quad=quads,
+            score=np.full(count, score, np.float64),
+            keyframe=np.full(count, keyframe, bool),
+            text=_strings(text, count),
+            track_text=_strings(track_text, count),
+            category=_strings(category, count),
+            language=_strings(language, count),
+            quality=_strings(quality, count),
+            labelled_frames=np.union1d(np.asarray(labelled_frames, np.int64), frames),
+            name=name,
+            scenario=scenario,
+        )
+        return table._in_frame_order()
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[TextTable]) -> TextTable:
+        """Join parts of one video. The first part gives the name."""
+        if len(tables) < 2:
+            return tables[0] if tables else cls.of()
+        columns = {
+            column: (Strings if column in TEXT_COLUMNS else np).concatenate(
+                [getattr(table, column) for table in tables]
+            )
+            for column in COLUMNS
+        }
+        labelled = np.unique(np.concatenate([table.labelled_frames for table in tables]))
+        return tables[0].replace(labelled_frames=labelled, **columns)._in_frame_order()
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> TextTable:
+        return TextTable(
+            **{column: getattr(self, column)[rows] for column in COLUMNS},
+            labelled_frames=self.labelled_frames,
+            name=self.name,
+            scenario=self.scenario,
+        )
+
+    def replace(self, **changes: Any) -> TextTable:
+        return dataclasses.replace(self, **changes)
+
+    def with_text(self, text: TextLike) -> TextTable:
+        return self.replace(text=_strings(text, len(self)))
+
+    def without_ids(self) -> TextTable:
+        return self.replace(track=np.full(len(self), NO_TRACK))
+
+    def frame_slices(self) -> Iterator[tuple[int, slice]]:
+        """Each labelled frame, with the rows that it holds."""
+        starts = np.searchsorted(self.frame, self.labelled_frames, "left").tolist()
+        stops = np.searchsorted(self.frame, self.labelled_frames, "right").tolist()
+        return zip(self.labelled_frames.tolist(), map(slice, starts, stops))
+
+    def only_frames(self, frames: np.ndarray) -> TextTable:
+        return self[np.isin(self.frame, frames)].replace(labelled_frames=np.unique(frames))
+
+    def track_index(self) -> np.ndarray:
+        """Tracks numbered from 0. A box with no id is a track of its own."""
+        ids, index = np.unique(self.track, return_inverse=True)
+        alone = self.track == NO_TRACK
+        if not alone.any():
+            return index
+        index[alone] = len(ids) + np.arange(alone.sum())
+        return np.unique(index, return_inverse=True)[1]
+
+    def commonest_in_track(self, column: Strings) -> Strings:
+        """For each row, the value that its track has most often in ``column``."""
+        track = self.track_index()
+        return Strings(commonest(track, column.codes, column.present)[track], column.values)
+
+    def _in_frame_order(self) -> TextTable:
+        if (self.frame[1:] >= self.frame[:-1]).all():
+            return self
+        return self[np.argsort(self.frame, kind="stable")]
+
+
+def _strings(values: TextLike, count: int) -> Strings:
+    if values is None:
+        return Strings.absent(count)
+    column = values if isinstance(values, Strings) else Strings.of(values)
+    if len(column) != count:
+        raise InputError(f"{len(column)} texts were given for {count} boxes")
+    return column
+
+
+def _check_coordinates(quads: np.ndarray, frames: np.ndarray) -> None:
+    usable = np.abs(quads) <= MAX_COORDINATE
+    if not usable.all():
+        row, corner, axis = np.argwhere(~usable)[0]
+        raise InputError(
+            f"frame {frames[row] + 1}: the coordinate {quads[row, corner, axis]:g} is not a "
+            f"finite number within {MAX_COORDINATE:,} pixels"
+        )

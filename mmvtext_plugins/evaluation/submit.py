@@ -1,0 +1,140 @@
+"""Checking results and packing them as each benchmark's script or server demands."""
+
+from __future__ import annotations
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.files import PathLike, atomic_path, refuse_overwriting
+from mmvtext_plugins.core.groups import first_of_each
+from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.evaluation.evaluate import (
+    Labels,
+    Video,
+    describe,
+    find_videos,
+    load,
+    pair_videos,
+)
+from mmvtext_plugins.evaluation.protocols import frame_text, listed_text
+from mmvtext_plugins.formats import bovtext, icdar, mmvtext
+from mmvtext_plugins.formats.catalog import LabelFile
+from mmvtext_plugins.formats.naming import icdar_number, without_class
+
+
+@dataclass
+class Submission:
+    path: Path
+    files: list[str]
+    notes: list[str]
+
+
+def _class_of(table: TextTable) -> str:
+    if not table.scenario:
+        raise InputError(
+            "the result's name needs the video's class, and neither its folder nor its name "
+            "gives one; name the annotations with --gt"
+        )
+    return table.scenario
+
+
+def _pack_mmvtext(table: TextTable) -> dict[str, bytes]:
+    name = f"{_class_of(table)}_{without_class(table.name, table.scenario)}"
+    return {f"{name}.json": mmvtext.write_result(table)}
+
+
+def _pack_bovtext(table: TextTable) -> dict[str, bytes]:
+    repeats = without_class(table.name, _class_of(table)) != table.name
+    name = f"{table.scenario}_" * (1 + repeats) + without_class(table.name, table.scenario)
+    return {f"{name}.json": bovtext.write(table)}
+
+
+def _pack_xml(table: TextTable, stem: str) -> dict[str, bytes]:
+    files = {f"{stem}.xml": icdar.write(table)}
+    if table.text.present.any() or not len(table):
+        files[f"{stem}.txt"] = icdar.write_track_texts(table.replace(track_text=listed_text(table)))
+    return files
+
+
+def _competition_name(table: TextTable) -> str:
+    name = without_class(table.name, table.scenario)
+    if icdar_number(name) is None:
+        raise InputError(f"the server knows videos by names such as Video_11_4_1, not {name!r}")
+    return "Video_" + name[len("video") :].replace("-", "_").strip("_ ")
+
+
+PACKERS: dict[str, Callable[[TextTable], dict[str, bytes]]] = {
+    "mmvtext": _pack_mmvtext,
+    "bovtext": _pack_bovtext,
+    "icdar": lambda table: _pack_xml(table, f"res_video_{icdar_number(_competition_name(table))}"),
+    "dstext": lambda table: _pack_xml(table, f"res_{_competition_name(table)}"),
+}
+
+
+def check_benchmark(benchmark: str) -> None:
+    if benchmark not in PACKERS:
+        raise InputError(f"the benchmark is one of {', '.join(PACKERS)}, not {benchmark!r}")
+
+
+def submit(
+    result: Labels,
+    out: PathLike,
+    benchmark: str,
+    *,
+    truth: Labels | None = None,
+    encoding: str | None = None,
+) -> Submission:
+    """Write a flat zip. With ``truth``, names are taken from it and no video is left out."""
+    check_benchmark(benchmark)
+    if Path(out).suffix.lower() != ".zip":
+        raise InputError(f"{out}: a submission is a zip file; give a name that ends in .zip")
+    notes = []
+    videos: list[tuple[Video, Video | None]]
+    if truth is None:
+        videos = [(video, video) for video in find_videos(result, encoding)]
+    else:
+        paired = pair_videos(truth, result, encoding)
+        videos = paired.videos
+        if paired.missing:
+            notes.append(f"no result, so packed as empty: {', '.join(paired.missing)}")
+        if paired.unmatched:
+            notes.append(f"for no known video, so left out: {', '.join(paired.unmatched)}")
+    inputs = [side for video in videos for side in video if isinstance(side, LabelFile)]
+    refuse_overwriting([out], [path for file in inputs for path in file.paths])
+
+    owner: dict[str, str] = {}
+    with atomic_path(out) as partial, zipfile.ZipFile(
+        partial, "w", zipfile.ZIP_DEFLATED
+    ) as archive:
+        for named, video in progress(videos, "packing", len(videos), "video"):
+            table = load(video).replace(name=named.name, scenario=named.scenario)
+            with located(describe(named if video is None else video)):
+                valid = _valid_rows(table)
+                if len(valid) < len(table):
+                    dropped = len(table) - len(valid)
+                    notes.append(
+                        f"{named.name}: dropped {dropped} boxes that repeat an id in a frame"
+                    )
+                for name, content in PACKERS[benchmark](valid).items():
+                    if name in owner:
+                        raise InputError(f"would be packed as {name}, and so would {owner[name]}")
+                    owner[name] = named.name
+                    archive.writestr(name, content)
+    return Submission(Path(out), list(owner), notes)
+
+
+def _valid_rows(table: TextTable) -> TextTable:
+    if (table.track == NO_TRACK).any():
+        frame = table.frame[table.track == NO_TRACK][0] + 1
+        raise InputError(f"frame {frame}: a box has no id; `mmvtext track` links detections")
+    track = table.track_index()
+    table = table.replace(text=frame_text(table))
+    if not ((table.track >= 0) & (table.track <= np.iinfo(np.int32).max)).all():
+        table = table.replace(track=track + 1)
+    return table[first_of_each(table.frame * len(table) + track)]

@@ -1,0 +1,187 @@
+"""Everything that is counted in one video, and the scores of any set of videos."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Callable, Dict, Iterator, NamedTuple, Sequence, Tuple
+
+import numpy as np
+
+from mmvtext_plugins.core.geometry import Overlaps
+from mmvtext_plugins.core.strings import Strings
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.core.text import CAPTION, SCENE, category_of, has_chinese
+from mmvtext_plugins.evaluation import frame_level
+from mmvtext_plugins.evaluation.clear import clear_scores, count_clear
+from mmvtext_plugins.evaluation.counts import ratio, stack
+from mmvtext_plugins.evaluation.hota import count_hota, hota_scores
+from mmvtext_plugins.evaluation.losses import count_losses, loss_scores
+from mmvtext_plugins.evaluation.matching import match_frames, match_tracks
+from mmvtext_plugins.evaluation.protocols import Protocol, frame_text, get_protocol
+from mmvtext_plugins.evaluation.scene import Scene
+
+# The counts of each family of metrics, under the names that ``_scorers`` gives them.
+Families = Dict[str, Tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Options:
+    """What to compute beyond Tables 3 and 4.
+
+    Attributes:
+        hota: HOTA, DetA and AssA, without and with text.
+        frame_level: Detection and recognition, frame by frame.
+        breakdown: Scores by scenario, language and category, and the categories' accuracy.
+        explain: How much of TID_F1 each kind of mistake costs.
+        min_score: Frame-level detection leaves out boxes scored below this.
+    """
+
+    protocol: str = "paper"
+    hota: bool = False
+    frame_level: bool = False
+    breakdown: bool = False
+    explain: bool = False
+    min_score: float = 0.0
+
+
+class CategoryCounts(NamedTuple):
+    compared: int
+    correct: int
+
+
+@dataclass
+class VideoTally:
+    name: str
+    scenario: str
+    predicted_boxes: int
+    truth_has_text: bool
+    result_has_text: bool
+    oddities: dict[str, int]
+    families: Families = field(default_factory=dict)
+    slices: dict[tuple[str, str], Families] = field(default_factory=dict)
+
+
+def tally_video(
+    truth: TextTable, result: TextTable, options: Options, detections: TextTable | None = None
+) -> VideoTally:
+    """``detections``, where given, stand in for the tracks in the frame-level metrics."""
+    scene = Scene(truth, result, get_protocol(options.protocol))
+    families: Families = {}
+    slices: dict[tuple[str, str], Families] = {}
+    subsets = dict(_subsets(truth)) if options.breakdown else {}
+    for with_text, suffix in ((False, ""), (True, "_T")):
+        task = scene.task(with_text)
+        matches, credited = match_frames(task), match_tracks(task)
+        families["clear" + suffix] = count_clear(task, matches, credited)
+        if not with_text:
+            placed = matches
+        if options.hota:
+            families["hota" + suffix] = count_hota(scene, with_text)
+        if options.explain:
+            families["losses" + suffix] = count_losses(scene, with_text, credited)
+        for subset, rows in subsets.items():
+            elsewhere = np.zeros(len(scene.result), bool)
+            elsewhere[placed.b] = ~rows[placed.a]
+            elsewhere[matches.b] = ~rows[matches.a]
+            part = task.narrowed(rows, ~elsewhere)
+            counts = count_clear(part, match_frames(part), match_tracks(part))
+            slices.setdefault(subset, {})["clear" + suffix] = counts
+    if options.breakdown:
+        families["category"] = _count_categories(scene, placed)
+    if options.frame_level:
+        frames = Scene(truth, result if detections is None else detections, get_protocol("paper"))
+        found = frame_level.match_detections(frames, options.min_score)
+        families["detection"] = found.count()
+        families["reading_T"] = frame_level.count_readings(
+            frame_text(truth)[found.matches.a], frame_text(frames.result)[found.matches.b]
+        )
+        for subset, rows in subsets.items():
+            slices[subset]["detection"] = found.count(rows)
+    oddities = {
+        "repeated_truths": scene.repeated_truths,
+        "repeated_predictions": scene.repeated_predictions,
+        "boxes_on_unlabelled_frames": scene.boxes_on_unlabelled_frames,
+        "predictions_without_id": int((result.track == NO_TRACK).sum()),
+    }
+    return VideoTally(
+        truth.name,
+        truth.scenario,
+        len(result),
+        _has_text(truth),
+        _has_text(result),
+        oddities,
+        families,
+        slices,
+    )
+
+
+def _has_text(table: TextTable) -> bool:
+    return bool(table.text.present.any() or table.track_text.present.any())
+
+
+def _subsets(truth: TextTable) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
+    chinese = truth.track_text.test(has_chinese) | truth.text.test(has_chinese)
+    yield ("language", "CH"), chinese
+    yield ("language", "AN"), ~chinese
+    categories = truth.category.map(category_of)
+    for category in (CAPTION, SCENE):
+        yield ("category", category), categories.test(category.__eq__)
+
+
+def _count_categories(scene: Scene, matches: Overlaps) -> CategoryCounts:
+    sides = scene.truth.category[matches.a], scene.result.category[matches.b]
+    true, predicted = np.split(Strings.concatenate(sides).map(category_of).codes, 2)
+    both_known = (true >= 0) & (predicted >= 0)
+    return CategoryCounts(int(both_known.sum()), int((both_known & (true == predicted)).sum()))
+
+
+def _category_scores(counts: CategoryCounts) -> dict[str, Any]:
+    return {
+        "CATEGORY_ACC": ratio(counts.correct, counts.compared),
+        "CATEGORY_BOXES": counts.compared,
+    }
+
+
+def _scorers(protocol: Protocol, with_text: bool) -> dict[str, Callable[[Any], dict[str, Any]]]:
+    scorers: dict[str, Callable[[Any], dict[str, Any]]] = {
+        "clear": partial(clear_scores, protocol=protocol, with_text=False),
+        "clear_T": partial(clear_scores, protocol=protocol, with_text=True),
+        "hota": partial(hota_scores, with_text=False),
+        "hota_T": partial(hota_scores, with_text=True),
+        "detection": frame_level.detection_scores,
+        "reading_T": frame_level.reading_scores,
+        "category": _category_scores,
+        "losses_T" if with_text else "losses": loss_scores,
+    }
+    return {name: scorer for name, scorer in scorers.items() if with_text or name[-2:] != "_T"}
+
+
+def score_videos(
+    videos: Sequence[Families],
+    protocol: Protocol,
+    with_text: bool,
+    weights: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """The scores of these videos together.
+
+    Each row of ``weights`` says how often to count each video, and gives one value of each score.
+    """
+
+    def weigh(per_video: np.ndarray) -> np.ndarray:
+        return per_video.sum(0) if weights is None else np.tensordot(weights, per_video, 1)
+
+    scores = {}
+    for family, scorer in _scorers(protocol, with_text).items():
+        if family not in videos[0]:
+            continue
+        counts = stack([video[family] for video in videos])
+        if protocol.averages_videos and family.startswith(("clear", "hota", "losses")):
+            for key, values in scorer(counts).items():
+                is_count = values.dtype.kind == "i"
+                scores[key] = weigh(values) if is_count else weigh(values) / len(videos)
+        else:
+            scores.update(scorer(type(counts)(*map(weigh, counts))))
+    if weights is None:
+        return {key: np.asarray(value).item() for key, value in scores.items()}
+    return scores

@@ -1,0 +1,1 @@
+"""Annotation and result files, each format to and from :class:`TextTable`."""

@@ -1,0 +1,104 @@
+"""BOVText's truth and results, which is also the format of our own results."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain
+from typing import Any, Dict, List, Optional, Tuple, Union
+
+import msgspec
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.formats.fields import TrackIds
+from mmvtext_plugins.formats.frames_json import read_frames, write_frames
+
+
+class _Box(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    points: Tuple[float, float, float, float, float, float, float, float]
+    ID: Union[int, str, None] = None
+    transcription: Optional[str] = None
+    ID_transcription: Optional[str] = None
+    category: Optional[str] = None
+    language: Optional[str] = None
+    quality: Optional[str] = None
+    score: Optional[float] = None
+
+
+_TIDY_FRAME = msgspec.json.Decoder(List[_Box], strict=False)
+_ANY_FRAME = msgspec.json.Decoder(Optional[List[Dict[str, Any]]])
+_FIELD_OF = {name.replace("_", "").lower(): name for name in _Box.__struct_fields__}
+_ALIASES = {"trackingid": "ID", "trackid": "ID", "text": "transcription", "confidence": "score"}
+_NOT_LETTERS = re.compile("[^a-z]")
+
+
+def read(text: str) -> TextTable:
+    return read_frames(text, _decode_frame, _to_table)
+
+
+def write(table: TextTable) -> bytes:
+    return write_frames(table, _to_boxes)
+
+
+def _decode_frame(raw: msgspec.Raw) -> list[_Box]:
+    try:
+        return _TIDY_FRAME.decode(raw)
+    except msgspec.ValidationError:
+        return [_tidy(box, number) for number, box in enumerate(_ANY_FRAME.decode(raw) or (), 1)]
+
+
+def _tidy(written: dict[str, Any], number: int) -> _Box:
+    """Read a box with extra keys, keys spelt another way, corner pairs or numbers for text."""
+    box: dict[str, Any] = {}
+    for key, value in written.items():
+        plain = _NOT_LETTERS.sub("", key.lower())
+        if plain in _FIELD_OF:
+            box[_FIELD_OF[plain]] = value
+        elif plain in _ALIASES:
+            box.setdefault(_ALIASES[plain], value)
+    for field, value in box.items():
+        if field == "points":
+            if isinstance(value, list) and all(isinstance(corner, list) for corner in value):
+                box[field] = list(chain.from_iterable(value))
+        elif field == "score":
+            box[field] = None if value == "" else value
+        elif type(value) in (int, float):
+            box[field] = str(value)
+    try:
+        return msgspec.convert(box, _Box, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"box {number}: {error}") from None
+
+
+def _to_table(boxes: list[_Box], frame: np.ndarray, ids: TrackIds) -> TextTable:
+    points = chain.from_iterable([box.points for box in boxes])
+    return TextTable.of(
+        np.fromiter(points, np.float64, 8 * len(boxes)),
+        frame,
+        track=ids.column([box.ID for box in boxes]),
+        score=np.array([np.nan if box.score is None else box.score for box in boxes]),
+        text=[box.transcription for box in boxes],
+        track_text=[box.ID_transcription for box in boxes],
+        category=[box.category for box in boxes],
+        language=[box.language for box in boxes],
+        quality=[box.quality for box in boxes],
+    )
+
+
+def _to_boxes(table: TextTable) -> list[_Box]:
+    points = table.quad.reshape(-1, 8)
+    whole = (points == points.round()).all()
+    return list(
+        map(
+            _Box,
+            (points.astype(np.int64) if whole else points).tolist(),
+            [None if track == NO_TRACK else track for track in table.track.tolist()],
+            table.text.tolist(None),
+            table.track_text.tolist(None),
+            table.category.tolist(None),
+            table.language.tolist(None),
+            table.quality.tolist(None),
+            np.where(np.isnan(table.score), None, table.score).tolist(),  # type: ignore[call-overload]
+        )
+    )

@@ -1,0 +1,80 @@
+"""Values that every format has: frame numbers, track ids and the checks on them."""
+
+from __future__ import annotations
+
+import re
+from typing import Dict, Hashable, Sequence
+
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_TEXT_LENGTH
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+
+_FRAME_KEY = re.compile(r"\s*(?:frame[ _-]?)?([0-9]{1,18})(?:\.0)?\s*", re.IGNORECASE)
+_WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})(?:\.0*)?")
+# Above every numeric id, since those have at most 18 digits.
+_FIRST_NAMED_ID = 10**18
+
+
+def frame_index(number: str) -> int:
+    """The index from 0 of a frame that a file counts from 1."""
+    match = _FRAME_KEY.fullmatch(number)
+    if match is None:
+        raise InputError(f'{number[:40]!r} is not a frame number such as "1"')
+    index = int(match[1]) - 1
+    if index < 0:
+        raise InputError("frame 0: frames count from 1 in this format; add 1 to every frame")
+    if index >= MAX_FRAME_NUMBER:
+        raise InputError(f"frame {index + 1}: is past the limit of {MAX_FRAME_NUMBER:,} frames")
+    return index
+
+
+def check_box_count(count: int) -> None:
+    if count > MAX_BOXES_PER_FRAME:
+        raise InputError(f"holds more than the limit of {MAX_BOXES_PER_FRAME:,} boxes a frame")
+
+
+def check_text_lengths(table: TextTable) -> None:
+    for column in (table.text, table.track_text):
+        too_long = column.test(lambda text: len(text) > MAX_TEXT_LENGTH)
+        if too_long.any():
+            raise InputError(
+                f"frame {table.frame[too_long][0] + 1}: a text is longer than the limit of "
+                f"{MAX_TEXT_LENGTH:,} characters"
+            )
+
+
+class TrackIds(Dict[Hashable, int]):
+    """One file's ids as integers. ``3`` and ``"3"`` are the same; a name gets a number."""
+
+    def __missing__(self, written: Hashable) -> int:
+        text = "" if written is None else str(written).strip()
+        number = _WHOLE_NUMBER.fullmatch(text)
+        if number:
+            track = int(number[1])
+        elif not text.strip("#"):
+            track = NO_TRACK
+        else:
+            track = self.setdefault(text, _FIRST_NAMED_ID + len(self))
+        self[written] = track
+        return track
+
+    def column(self, written: Sequence[Hashable]) -> np.ndarray:
+        return np.fromiter(map(self.__getitem__, written), np.int64, len(written))
+
+
+def with_small_ids(table: TextTable) -> TextTable:
+    """Move the numbers given to named ids down to just above the numeric ones."""
+    named = table.track >= _FIRST_NAMED_ID
+    if not named.any():
+        return table
+    track = table.track.copy()
+    rank = np.unique(track[named], return_inverse=True)[1]
+    track[named] = track[~named].max(initial=0) + 1 + rank
+    return table.replace(track=track)
+
+
+def whole_pixels(table: TextTable) -> list[list[int]]:
+    """Coordinates for formats that hold integers only."""
+    return np.rint(table.quad).astype(np.int64).reshape(-1, 8).tolist()

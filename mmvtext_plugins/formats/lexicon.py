@@ -1,0 +1,38 @@
+"""Word lists: one word or phrase a line."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.formats.naming import Named, pair_by_name, video_name
+from mmvtext_plugins.formats.sources import Source, decode, list_sources
+
+
+class _WordList(NamedTuple):
+    name: str
+    scenario: str
+
+
+def read_lexicon(source: Source, encoding: str | None = None) -> list[str]:
+    with located(source):
+        words = [line.strip() for line in decode(source.read(), encoding).splitlines()]
+        if not any(words):
+            raise InputError("holds no words")
+    return [word for word in words if word]
+
+
+def find_lexicons(path: Path, videos: Sequence[Named]) -> list[Source | None]:
+    """One list for all videos, or from a folder each video's own ``<name>.txt``."""
+    sources = list_sources(path)
+    if path.is_file() and path.suffix.lower() != ".zip":
+        return [sources[0]] * len(videos)
+    sources = [source for source in sources if source.suffix == ".txt"]
+    stems = [re.sub("_voc$", "", source.relative.stem) for source in sources]  # as ICDAR names them
+    pairing = pair_by_name(videos, [_WordList(video_name(stem), "") for stem in stems])
+    for video, indices in zip(videos, pairing.results_of):
+        if not indices:
+            raise InputError(f"{path}: has no word list {video.name}.txt")
+    return [sources[indices[-1]] for indices in pairing.results_of]

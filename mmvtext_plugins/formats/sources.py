@@ -1,0 +1,134 @@
+"""The files inside a file, folder or zip, read within the limits. Nothing is ever unpacked."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Iterator
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file on disk, or with ``member`` a file in the zip at ``path``."""
+
+    path: Path
+    relative: PurePosixPath
+    size: int
+    member: str | None = None
+
+    @classmethod
+    def of(cls, path: Path) -> Source:
+        return cls(path, PurePosixPath(path.name), path.stat().st_size)
+
+    def __str__(self) -> str:
+        return str(self.path) if self.member is None else f"{self.path}/{self.member}"
+
+    @property
+    def suffix(self) -> str:
+        return self.relative.suffix.lower()
+
+    def read(self) -> bytes:
+        if self.size > MAX_FILE_BYTES:
+            raise InputError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a file")
+        return self.head(self.size + 1) if self.member else self.path.read_bytes()
+
+    def head(self, length: int = 64) -> bytes:
+        """The first bytes. A zip's member is never inflated past them, whatever size it claims."""
+        if self.member is None:
+            with self.path.open("rb") as plain:
+                return plain.read(length)
+        try:
+            archive = _open_archive(self.path, self.path.stat().st_mtime_ns, os.getpid())
+            with archive.open(self.member) as file:
+                return file.read(length)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+            raise InputError(f"cannot be unpacked ({error})") from None
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    try:
+        return data.decode(encoding or "utf-8").lstrip("\ufeff")
+    except LookupError:
+        raise InputError(f"{encoding!r} is not a known text encoding") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"line {line}, byte {error.start}: the text is not {encoding or 'UTF-8'}. Save it as "
+            "UTF-8, or name its encoding with --encoding (such as gbk or utf-16)"
+        ) from None
+
+
+def list_sources(path: Path) -> list[Source]:
+    """Every file at or under ``path``, sorted, without hidden files and macOS's additions."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_dir():
+        found = [
+            Source(file, PurePosixPath(file.relative_to(path).as_posix()), file.stat().st_size)
+            for file in _walk(path, set())
+        ]
+    elif path.suffix.lower() == ".zip":
+        found = _list_archive(path)
+    else:
+        return [Source.of(path)]
+    return sorted(found, key=lambda source: source.relative)
+
+
+def is_stray(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())  # linked folders are followed, but never in a circle
+    for entry in os.scandir(folder):
+        if is_stray(entry.name):
+            continue
+        if entry.is_file():
+            if entry.name.lower().endswith((".json", ".xml", ".txt", ".zip")):
+                yield Path(entry)
+        elif entry.is_dir() and Path(entry).resolve() not in seen:
+            yield from _walk(Path(entry), seen)
+
+
+@lru_cache(maxsize=2)
+def _open_archive(path: Path, modified: int, process: int) -> zipfile.ZipFile:
+    """Kept open to read its directory once. Forked processes must not share a file position."""
+    return zipfile.ZipFile(path)
+
+
+def _list_archive(path: Path) -> list[Source]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(f"{path}: is not a readable zip file ({error})") from None
+    if len(members) > MAX_ARCHIVE_MEMBERS:
+        raise InputError(f"{path}: holds more than the limit of {MAX_ARCHIVE_MEMBERS:,} files")
+    if sum(member.file_size for member in members) > MAX_ARCHIVE_BYTES:
+        raise InputError(f"{path}: unpacks past the limit of {MAX_ARCHIVE_BYTES >> 30} GiB")
+    sources = []
+    for member in members:
+        place = PureWindowsPath(member.filename)
+        if place.anchor or ".." in place.parts:
+            raise InputError(f"{path}: {member.filename!r} would unpack outside its folder")
+        if member.file_size > MAX_FILE_BYTES:
+            raise InputError(
+                f"{path}: {member.filename!r} unpacks past the limit of "
+                f"{MAX_FILE_BYTES >> 20} MiB for a file"
+            )
+        # Python inflates bzip2 and LZMA without a bound, so a false size would go unchecked.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(
+                f"{path}: {member.filename!r} is not packed with deflate; zip it again"
+            )
+        if not any(map(is_stray, place.parts)):
+            relative = PurePosixPath(*place.parts)
+            sources.append(Source(path, relative, member.file_size, member.filename))
+    return sources

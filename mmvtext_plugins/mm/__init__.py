@@ -1,0 +1,12 @@
+"""OpenMMLab adapters. Importing this registers them: ``custom_imports = dict(imports=[...])``."""
+
+from mmvtext_plugins.core.errors import needs_extra
+
+with needs_extra("mm"):
+    from mmvtext_plugins.mm import compat
+
+    compat.repair_stack()  # before anything imports mmocr or mmdet
+
+    from mmvtext_plugins.mm import datasets, hooks, metrics, models
+
+__all__ = ["datasets", "hooks", "metrics", "models"]

@@ -1,0 +1,91 @@
+"""Reading checkpoints as data only: a file can name no code beyond a short list."""
+
+from __future__ import annotations
+
+import collections
+import importlib
+import pickle
+import types
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.logging import HistoryBuffer
+from mmengine.utils import digit_version
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import PathLike
+
+
+def _history_statistic(owner: object, name: str) -> Any:
+    """Stands in for ``getattr``, with which mmengine's logs name their four statistics."""
+    if owner is not HistoryBuffer or name not in ("min", "max", "mean", "current"):
+        raise pickle.UnpicklingError(f"it asks for the attribute {name!r}")
+    return getattr(HistoryBuffer, name)
+
+
+def _allowed_names() -> dict[str, Any]:
+    allowed = {
+        "builtins.getattr": _history_statistic,
+        "mmengine.logging.history_buffer.HistoryBuffer": HistoryBuffer,
+        "numpy.ndarray": np.ndarray,
+        "numpy.dtype": np.dtype,
+    }
+    for core in ("numpy.core", "numpy._core"):  # as NumPy 1 and NumPy 2 write them
+        allowed[f"{core}.multiarray._reconstruct"] = np.empty(0).__reduce__()[0]
+        allowed[f"{core}.multiarray.scalar"] = np.float64().__reduce__()[0]
+    return allowed
+
+
+class _ListedNamesOnly(pickle.Unpickler):
+    """For torch before 2.6, whose ``weights_only`` cannot be told of more names."""
+
+    _OF_TORCH = ("_utils._rebuild_tensor_v2", "_utils._rebuild_parameter", "Size")
+
+    def find_class(self, module: str, name: str) -> Any:
+        full = f"{module.replace('__builtin__', 'builtins')}.{name}"
+        allowed = {
+            **_allowed_names(),
+            "collections.OrderedDict": collections.OrderedDict,
+            "collections.Counter": collections.Counter,
+            "_codecs.encode": str.encode,
+        }
+        if full in allowed:
+            return allowed[full]
+        if full in (f"torch.{listed}" for listed in self._OF_TORCH):
+            return getattr(importlib.import_module(module), name)
+        raise pickle.UnpicklingError(f"it names {full}")
+
+
+def read_checkpoint(filename: PathLike, map_location: Any = "cpu") -> Any:
+    path = Path(filename).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: no such checkpoint")
+    try:
+        if digit_version(torch.__version__)[:2] < (2, 6):
+            listed: Any = types.ModuleType("listed_names_only")
+            listed.Unpickler = _ListedNamesOnly
+            listed.load = lambda file, **settings: _ListedNamesOnly(file, **settings).load()
+            return torch.load(path, map_location, pickle_module=listed)
+        dtypes = {type(np.dtype(code)) for code in "?bhilBHILefd"}
+        names = [(value, name) for name, value in _allowed_names().items()]
+        with torch.serialization.safe_globals([*names, *dtypes]):
+            return torch.load(path, map_location, weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{path}: is damaged, or holds code as well as weights, and so is not loaded"
+        ) from error
+    except (RuntimeError, EOFError, OSError, KeyError, IndexError) as error:
+        raise InputError(f"{path}: is not a readable checkpoint ({error})") from None
+
+
+def find_checkpoint(path: PathLike) -> Path:
+    """The file itself, or a work folder's best checkpoint, else its latest."""
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        return path
+    found = list(path.glob("best_*.pth")) or list(path.glob("*.pth"))
+    if not found:
+        raise InputError(f"{path}: holds no checkpoint (.pth)")
+    return max(found, key=lambda file: file.stat().st_mtime)

@@ -1,0 +1,91 @@
+"""Repairs that today's torch and NumPy need under OpenMMLab. Each is made only where needed."""
+
+from __future__ import annotations
+
+import functools
+import importlib.machinery
+import importlib.util
+import sys
+import types
+from typing import Any, Callable
+from unittest import mock
+
+import numpy as np
+import torch
+from mmengine.device import get_device
+from mmengine.model import MMDistributedDataParallel
+from mmengine.runner import CheckpointLoader
+from mmengine.runner import runner as runner_module
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.mm.checkpoints import read_checkpoint
+
+
+def repair_stack() -> None:
+    _stand_in_for_compiled_ops()
+    _restore_numpy_sctypes()
+    CheckpointLoader.register_scheme("", read_checkpoint, force=True)
+    if get_device() == "cpu":
+        _distribute_over_gloo()
+    sys.excepthook = functools.partial(_show_input_errors_plainly, sys.excepthook)
+
+
+class _MissingOps(types.ModuleType):
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def missing(*args: Any, **kwargs: Any) -> None:
+            raise InputError(
+                f"this model calls mmcv's compiled op {name!r}, which mmcv-lite lacks. "
+                "Replace mmcv-lite with a full build of mmcv to run it"
+            )
+
+        return missing
+
+
+def _stand_in_for_compiled_ops() -> None:
+    """mmocr and mmdet import mmcv's compiled ops even for models that call none."""
+    if "mmcv._ext" not in sys.modules and importlib.util.find_spec("mmcv._ext") is None:
+        module = _MissingOps("mmcv._ext")
+        module.__spec__ = importlib.machinery.ModuleSpec(module.__name__, None)
+        sys.modules[module.__name__] = module
+
+
+def _restore_numpy_sctypes() -> None:
+    """imgaug, which mmocr imports, reads this table that NumPy 2 dropped."""
+    if not hasattr(np, "sctypes"):
+        vars(np)["sctypes"] = {
+            "int": [np.int8, np.int16, np.int32, np.int64],
+            "uint": [np.uint8, np.uint16, np.uint32, np.uint64],
+            "float": [np.float16, np.float32, np.float64, np.longdouble],
+            "complex": [np.complex64, np.complex128, np.clongdouble],
+            "others": [bool, object, bytes, str, np.void],
+        }
+
+
+def _distribute_over_gloo() -> None:
+    """mmengine's launchers and model wrapper assume that every process has a GPU."""
+    init_dist, init_wrapper = runner_module.init_dist, MMDistributedDataParallel.__init__
+
+    def init_dist_on_cpu(launcher: str, **settings: Any) -> None:
+        with mock.patch.object(torch.cuda, "set_device"):
+            with mock.patch.object(torch.cuda, "device_count", return_value=1):
+                init_dist(launcher, **{**settings, "backend": "gloo"})
+
+    def init_wrapper_on_cpu(self: Any, *args: Any, **settings: Any) -> None:
+        init_wrapper(self, *args, **{**settings, "device_ids": None})
+
+    runner_module.init_dist = init_dist_on_cpu
+    MMDistributedDataParallel.__init__ = init_wrapper_on_cpu
+
+
+def _show_input_errors_plainly(
+    otherwise: Callable[..., Any], kind: type[BaseException], error: BaseException, trace: Any
+) -> None:
+    """mmocr's scripts catch nothing, and a missing dataset deserves no traceback."""
+    if isinstance(error, InputError):
+        # A loader's worker sends its whole traceback as the message.
+        print(f"error: {str(error).rpartition('InputError: ')[2].strip()}", file=sys.stderr)
+    else:
+        otherwise(kind, error, trace)

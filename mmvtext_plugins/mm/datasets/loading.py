@@ -1,0 +1,68 @@
+"""Getting a sample's pixels, from a video or from its extracted frames."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from mmocr.datasets.transforms import LoadImageFromFile
+from mmocr.registry import TRANSFORMS
+
+from mmvtext_plugins.video.crops import rectify
+from mmvtext_plugins.video.reader import FrameFolder, VideoFile, open_video
+
+_OPEN_VIDEOS = 32
+
+
+@lru_cache(maxsize=_OPEN_VIDEOS)
+def _opened(path: Path, modified: int, process: int) -> VideoFile | FrameFolder:
+    """Keyed by process, since forked workers must not share a decoder."""
+    return open_video(path)
+
+
+def opened(path: Path) -> VideoFile | FrameFolder:
+    return _opened(path, path.stat().st_mtime_ns, os.getpid())
+
+
+@TRANSFORMS.register_module()
+class LoadVideoFrame(LoadImageFromFile):
+    """Load a frame of a video. Our datasets put this in the place of ``LoadImageFromFile``.
+
+    Required Keys:
+
+    - video_path and frame_index, or img
+    - quad (optional): only its inside is kept, straightened
+
+    Added Keys:
+
+    - img
+    - img_shape
+    - ori_shape
+    """
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        image = results.get("img")
+        if image is None:
+            image = opened(results["video_path"]).read(results["frame_index"])
+        if "quad" in results:
+            image = rectify(image, results["quad"])
+        if self.color_type.startswith("grayscale"):
+            image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        results["img"] = image.astype(np.float32) if self.to_float32 else image
+        results["img_shape"] = results["ori_shape"] = image.shape[:2]
+        return results
+
+
+def with_video_loader(pipeline: list[Any]) -> list[Any]:
+    def adapted(step: Any) -> Any:
+        is_loader = isinstance(step, dict) and str(step["type"]).split(".")[-1] in (
+            "LoadImageFromFile",
+            "LoadImageFromNDArray",
+        )
+        return {**step, "type": LoadVideoFrame} if is_loader else step
+
+    return list(map(adapted, pipeline))

@@ -1,0 +1,153 @@
+"""The evaluator under MMEngine."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Sequence
+
+from mmengine.dist import all_gather_object, is_main_process
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import MMLogger
+from mmocr.registry import METRICS
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import write_atomically
+from mmvtext_plugins.core.strings import Strings
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.evaluation.frame_level import count_readings, reading_scores
+from mmvtext_plugins.evaluation.protocols import get_protocol
+from mmvtext_plugins.evaluation.scores import summarize
+from mmvtext_plugins.evaluation.tally import Options, tally_video
+from mmvtext_plugins.formats.catalog import LabelFile, write_result
+from mmvtext_plugins.formats.sources import Source
+from mmvtext_plugins.mm.datasets.detection import FramePlace
+from mmvtext_plugins.mm.models.track_head import build_track_head
+from mmvtext_plugins.mm.samples import place_of, predicted_rows
+from mmvtext_plugins.tracking.run import finish_tracks, track_video
+
+
+class _GatheredMetric(BaseMetric):
+    """Each rank scores its own videos. ``BaseMetric`` would interleave and cut the results."""
+
+    def evaluate(self, size: int) -> dict[str, float]:
+        ranks = all_gather_object(self.results)
+        self.results = []
+        metrics = self.compute_metrics([result for rank in ranks for result in rank])
+        return {f"{self.prefix}/{key}" if self.prefix else key: metrics[key] for key in metrics}
+
+
+@METRICS.register_module()
+class VideoTextMetric(_GatheredMetric):
+    """Tracking and spotting scores, under keys such as ``paper/TID_F1``.
+
+    Args:
+        protocols: The first also gets the extras, and is the one saved as ``scores.json``.
+        hota, frame_level, breakdown, explain, min_score: The extras, as for ``evaluate``.
+        track_head: Links the boxes of a model that gives no ids. By default the paper's tracker.
+        out_dir: Where ``detections/``, ``tracks/`` and the scores are saved. By default they are
+            saved beside the log, and only for the test split.
+    """
+
+    default_prefix = ""
+
+    def __init__(
+        self,
+        protocols: str | Sequence[str] = ("paper",),
+        hota: bool = False,
+        frame_level: bool = True,
+        breakdown: bool = False,
+        explain: bool = False,
+        min_score: float = 0.0,
+        track_head: dict[str, Any] | None = None,
+        out_dir: str | None = None,
+        prefix: str | None = None,
+    ) -> None:
+        super().__init__(prefix=prefix)
+        names = [protocols] if isinstance(protocols, str) else protocols
+        first, *others = (get_protocol(name).name for name in names)
+        self.options = [Options(first, hota, frame_level, breakdown, explain, min_score)]
+        self.options += map(Options, others)
+        self.track_head = build_track_head(
+            track_head or {"type": "TextTrackHead", "preset": "paper"}
+        )
+        self.out_dir = out_dir
+        self.saved_tracks: list[LabelFile] = []
+        self._frames: dict[object, list[TextTable]] = defaultdict(list)
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        for sample in data_samples:
+            place = place_of(sample)
+            frames = self._frames[place.video]
+            frames.append(predicted_rows(sample["pred_instances"], place.frame))
+            if len(frames) == place.count:
+                found = TextTable.concatenate(self._frames.pop(place.video))
+                self.results.append(self._score_video(place, found, sample.get("track_head")))
+
+    def evaluate(self, size: int) -> dict[str, float]:
+        if any(all_gather_object(bool(self._frames))):
+            raise InputError(
+                "each video must reach the metric whole, on one rank: use VideoSampler"
+            )
+        return super().evaluate(size)
+
+    def _score_video(self, place: FramePlace, found: TextTable, model_head: Any) -> dict[str, Any]:
+        truth = place.video.labels.read().only_frames(found.labelled_frames)
+        detections = found.without_ids()
+        if model_head is None:
+            tracks = track_video(self.track_head, detections)
+        else:
+            tracks = finish_tracks(model_head, found)
+        folder = self._folder(place.split)
+        if folder:
+            write_result(detections, folder / "detections" / f"{truth.name}.json")
+            write_result(tracks, folder / "tracks" / f"{truth.name}.json")
+        tallies = [tally_video(truth, tracks, options, detections) for options in self.options]
+        return {"name": truth.name, "folder": folder, "tallies": tallies}
+
+    def _folder(self, split: str) -> Path | None:
+        if self.out_dir:
+            return Path(self.out_dir)
+        log_file = MMLogger.get_current_instance().log_file
+        return Path(log_file).parent if log_file and split == "test" else None
+
+    def compute_metrics(self, results: list[dict[str, Any]]) -> dict[str, float]:
+        results = sorted(results, key=lambda result: result["name"])
+        folder, logger = results[0]["folder"], MMLogger.get_current_instance()
+        metrics = {}
+        for index, options in enumerate(self.options):
+            scores = summarize([result["tallies"][index] for result in results], options)
+            metrics.update(
+                {f"{scores.protocol}/{key}": value for key, value in scores.overall.items()}
+            )
+            logger.info("\n%s", "\n".join([scores.table(per_video=False), *scores.notes]))
+            if folder and is_main_process():
+                name = f"scores_{scores.protocol}.json" if index else "scores.json"
+                write_atomically(folder / name, json.dumps(scores.as_dict(), indent=1) + "\n")
+        if folder:
+            self.saved_tracks = [
+                LabelFile(name, scenario, Source.of(folder / "tracks" / f"{name}.json"))
+                for name, scenario in ((r["name"], r["tallies"][0].scenario) for r in results)
+            ]
+            logger.info("Detections, tracks and scores are in %s", folder)
+        return metrics
+
+
+@METRICS.register_module()
+class LineRecognitionMetric(_GatheredMetric):
+    """Table 2's line accuracy and 1 - NED, under keys such as ``paper/REC_ACC_CH``."""
+
+    default_prefix = "paper"
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        self.results += [
+            (line["gt_text"]["item"], line["pred_text"]["item"]) for line in data_samples
+        ]
+
+    def compute_metrics(self, results: list[tuple[str, str]]) -> dict[str, float]:
+        true, predicted = map(Strings.of, zip(*sorted(results)))
+        return {
+            key: value.item()
+            for key, value in reading_scores(count_readings(true, predicted)).items()
+        }

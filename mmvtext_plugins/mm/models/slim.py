@@ -1,0 +1,48 @@
+"""CRNN's parts at a size that a CPU trains in minutes. MMOCR's own have fixed widths."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import torch
+from mmcv.cnn import ConvModule
+from mmengine.model import BaseModule
+from mmocr.registry import MODELS
+from torch import nn
+
+
+@MODELS.register_module()
+class SlimVGG(BaseModule):
+    """Turns a line 32 pixels high into one feature for every four columns."""
+
+    def __init__(
+        self, in_channels: int = 1, channels: Sequence[int] = (16, 32, 64, 96, 128)
+    ) -> None:
+        super().__init__()
+        first, second, third, fourth, last = channels
+        norm = {"type": "BN"}
+        self.layers = nn.Sequential(
+            ConvModule(in_channels, first, 4, stride=2, padding=1, norm_cfg=norm),
+            ConvModule(first, second, 3, stride=2, padding=1, norm_cfg=norm),
+            ConvModule(second, third, 3, padding=1, norm_cfg=norm),
+            nn.MaxPool2d((2, 1)),
+            ConvModule(third, fourth, 3, padding=1, norm_cfg=norm),
+            nn.MaxPool2d((2, 1)),
+            ConvModule(fourth, last, (2, 3), padding=(0, 1), norm_cfg=norm),
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, lines: torch.Tensor) -> Any:
+        return self.layers(lines)
+
+
+@MODELS.register_module()
+class ResidualLSTMEncoder(BaseModule):
+    """A bidirectional LSTM added to its input, which lets CTC find its alignment early."""
+
+    def __init__(self, channels: int = 128) -> None:
+        super().__init__()
+        self.lstm = nn.LSTM(channels, channels // 2, batch_first=True, bidirectional=True)
+
+    def forward(self, features: torch.Tensor, data_samples: Any = None) -> Any:
+        context, _ = self.lstm(features.squeeze(2).transpose(1, 2))
+        return features + context.transpose(1, 2).unsqueeze(2)

@@ -1,0 +1,165 @@
+"""A detector, a recogniser and a tracking head as one model."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any, Sequence
+
+import numpy as np
+import torch
+from mmengine.config import Config
+from mmengine.dataset import Compose, pseudo_collate
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from mmocr.registry import MODELS
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
+from mmvtext_plugins.mm.datasets.loading import opened, with_video_loader
+from mmvtext_plugins.mm.models.dictionary import check_characters
+from mmvtext_plugins.mm.models.track_head import build_track_head
+from mmvtext_plugins.mm.samples import place_of, predicted_rows
+from mmvtext_plugins.tracking.run import checked_ids
+
+
+@MODELS.register_module()
+class VideoTextSpotter(BaseModel):
+    """Finds, reads and links the text of frames that come in order.
+
+    A checkpoint may hold the whole spotter or either part. Training trains the detector, and
+    leaves the recogniser as it is.
+
+    Args:
+        detector: Any MMOCR model that gives ``pred_instances.polygons`` and ``scores``.
+        recognizer: The path of a recogniser's config, or a dict with that config's ``model`` and
+            ``test_pipeline``. Not needed if the detector gives ``texts``.
+        track_head: ``TextTrackHead``, an mmdet tracker, or a class with ``reset`` and ``update``.
+        detector_weights, recognizer_weights: A checkpoint or a work folder, used for a part that
+            the runner's checkpoint lacks.
+    """
+
+    def __init__(
+        self,
+        detector: dict[str, Any],
+        recognizer: str | dict[str, Any] | None = None,
+        track_head: dict[str, Any] | None = None,
+        detector_weights: str | None = None,
+        recognizer_weights: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.detector = MODELS.build(detector)
+        self.data_preprocessor = self.detector.data_preprocessor
+        self.recognizer: Any = None
+        self._unloaded = {"detector": detector_weights}
+        if recognizer is not None:
+            if isinstance(recognizer, str) and not Path(recognizer).is_file():
+                raise InputError(f"{recognizer}: no such recogniser config")
+            config = Config.fromfile(recognizer) if isinstance(recognizer, str) else recognizer
+            self.recognizer = MODELS.build(config["model"]).requires_grad_(False)
+            self.crop_pipeline = Compose(with_video_loader(config["test_pipeline"]))
+            self._unloaded["recognizer"] = recognizer_weights
+        self.track_head = build_track_head(track_head or {"type": "TextTrackHead"})
+        self._expected: tuple[object, int] | None = None
+
+    def init_weights(self) -> None:
+        """Training starts a new detector. A missing recogniser is better found now than later."""
+        self.detector.init_weights()
+        del self._unloaded["detector"]
+        self.load_missing_weights()
+
+    def load_missing_weights(self) -> None:
+        for part, source in list(self._unloaded.items()):
+            if source is None or not Path(source).expanduser().exists():
+                raise InputError(
+                    f"the spotter has no weights for its {part}"
+                    + (f": {source} does not exist" if source else "")
+                    + f". Train it, or add --cfg-options model.{part}_weights=CHECKPOINT"
+                )
+            path = find_checkpoint(source)
+            checkpoint = read_checkpoint(path)
+            weights = self._weights_for(part, checkpoint.get("state_dict", checkpoint))
+            check_characters(getattr(self, part), checkpoint, path)
+            if weights is None:
+                raise InputError(f"{path}: its weights do not fit this config's {part}")
+            getattr(self, part).load_state_dict(weights, strict=False)
+            del self._unloaded[part]
+
+    def _weights_for(self, part: str, saved: dict[str, Any]) -> dict[str, Any] | None:
+        needed = getattr(self, part).state_dict()
+        for prefix in (f"{part}.", "", "module."):
+            if all(
+                getattr(saved.get(prefix + key), "shape", None) == value.shape
+                for key, value in needed.items()
+            ):
+                return OrderedDict((key, saved[prefix + key]) for key in needed)
+        return None
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        """Rewrite a checkpoint of one part as one of the whole."""
+        parts = ["detector"] + ["recognizer"] * (self.recognizer is not None)
+        found = {part: self._weights_for(part, state_dict) for part in parts}
+        for part, weights in found.items():
+            if weights is not None:
+                self._unloaded.pop(part, None)
+            elif any(key.startswith(f"{part}.") for key in state_dict):
+                raise InputError(f"the checkpoint's weights do not fit this config's {part}")
+        if not any(weights is not None for weights in found.values()):
+            raise InputError(
+                "the checkpoint fits neither this config's detector nor its recogniser"
+            )
+        self.load_missing_weights()
+        state_dict.clear()
+        for part, weights in found.items():
+            for key, value in (weights or getattr(self, part).state_dict()).items():
+                state_dict[f"{part}.{key}"] = value
+
+    def train(self, mode: bool = True) -> VideoTextSpotter:
+        super().train(mode)
+        if self.recognizer is not None:
+            self.recognizer.eval()
+        return self
+
+    def forward(self, inputs: torch.Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
+        if mode != "predict":
+            return self.detector(inputs, data_samples, mode=mode)
+        self.load_missing_weights()
+        samples = self.detector(inputs, data_samples, mode=mode)
+        for sample in samples:
+            self._read_and_link(sample)
+        return samples
+
+    def read(self, image: np.ndarray, quads: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """The text inside each quad, and the recogniser's confidence in it."""
+        if not len(quads):
+            return [], np.empty(0)
+        blank = {"img": image, "img_path": None, "instances": [{"text": ""}]}
+        lines = [self.crop_pipeline({**blank, "quad": quad}) for quad in quads]
+        readings = [line.pred_text for line in self.recognizer.test_step(pseudo_collate(lines))]
+        return [text.item for text in readings], np.array([_mean(text.score) for text in readings])
+
+    def _read_and_link(self, sample: Any) -> None:
+        place = place_of(sample)
+        if place.position == 0:
+            self.track_head.reset()
+        elif self._expected != (place.video, place.position):
+            raise InputError("a spotter needs each video's frames in order: use VideoSampler")
+        self._expected = place.video, place.position + 1
+
+        rows = predicted_rows(sample.pred_instances, place.frame)
+        if self.recognizer is not None and len(rows):
+            texts, confidence = self.read(opened(place.video.pixels).read(place.frame), rows.quad)
+            rows = rows.with_text(texts).replace(score=rows.score * confidence)
+        sample.pred_instances = InstanceData(
+            polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
+            scores=torch.from_numpy(rows.score),
+            instances_id=torch.from_numpy(checked_ids(self.track_head, place.frame, rows)),
+        )
+        if rows.text.present.any():
+            sample.pred_instances.texts = rows.text.tolist()
+        # The metric runs this same head's second pass when the video ends.
+        sample.set_field(self.track_head, "track_head", field_type="metainfo")
+
+
+def _mean(scores: Sequence[float]) -> float:
+    return sum(scores) / len(scores) if len(scores) else 0.0

@@ -1,0 +1,39 @@
+"""From MMOCR's data samples to our table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.geometry import polygons_to_quads
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.mm.datasets.detection import FramePlace
+
+
+def place_of(sample: Any) -> FramePlace:
+    place = sample.get("frame_place")
+    if not isinstance(place, FramePlace):
+        raise InputError("tracking needs samples from an MMVTextDataset")
+    return place
+
+
+def as_array(values: Any) -> np.ndarray:
+    if isinstance(values, torch.Tensor):
+        values = values.detach().cpu()
+        return np.asarray(values.float() if values.is_floating_point() else values)
+    return np.asarray(values)
+
+
+def predicted_rows(instances: Any, frame: int) -> TextTable:
+    """``instances`` is ``pred_instances``, as it is or as the dict that a metric receives."""
+    return TextTable.of(
+        polygons_to_quads(map(as_array, instances.get("polygons", ()))),
+        frame,
+        track=as_array(instances.get("instances_id", NO_TRACK)),
+        score=as_array(instances.get("scores", np.nan)),
+        text=instances.get("texts"),
+        labelled_frames=[frame],
+    )

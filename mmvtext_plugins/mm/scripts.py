@@ -1,0 +1,14 @@
+"""Running the scripts that MMOCR ships, so that ours cannot drift from what ``mim`` runs."""
+
+from __future__ import annotations
+
+import runpy
+from pathlib import Path
+
+import mmocr
+
+
+def run_mmocr_script(name: str) -> None:
+    runpy.run_path(
+        str(Path(mmocr.__file__).parent / ".mim" / "tools" / f"{name}.py"), run_name="__main__"
+    )

@@ -1,0 +1,1 @@
+"""Labelled synthetic video, for trying and testing everything without the real datasets."""

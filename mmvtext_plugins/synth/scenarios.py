@@ -1,0 +1,25 @@
+"""The kinds of synthetic video. Each has its own class folder."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Scenario(NamedTuple):
+    """``signs`` is about how many are in view, and ``pace`` the camera's widths a second."""
+
+    folder: str
+    signs: float
+    pace: float
+    subtitles: bool
+    logo: bool = False
+    ticker: bool = False
+
+
+SCENARIOS = {
+    "drama": Scenario("Cls1_Drama", signs=1.5, pace=0.03, subtitles=True),
+    "street": Scenario("Cls2_Street", signs=9, pace=0.2, subtitles=False),
+    "news": Scenario("Cls3_News", signs=2, pace=0.02, subtitles=True, logo=True, ticker=True),
+    "vlog": Scenario("Cls4_Vlog", signs=5, pace=0.12, subtitles=True, logo=True),
+}
+FRAME_RATE = 25

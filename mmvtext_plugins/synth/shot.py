@@ -1,0 +1,128 @@
+"""One shot: a painted wall of signs, a camera that moves over it, and things that pass in front."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from mmvtext_plugins.core.geometry import iou_matrix, upright_bounds, upright_quads
+from mmvtext_plugins.synth import phrases
+from mmvtext_plugins.synth.lettering import contrasting_colors, draw_line, paste
+from mmvtext_plugins.synth.scenarios import FRAME_RATE, Scenario
+
+_WALL_SCALE = 1.8
+# Points spread over a quad, as weights of its corners, to measure how much of it shows.
+_U, _V = (grid.ravel() for grid in np.meshgrid(np.linspace(0.02, 0.98, 25), [0.2, 0.5, 0.8]))
+_SPREAD = np.stack([(1 - _U) * (1 - _V), _U * (1 - _V), _U * _V, (1 - _U) * _V], axis=1)
+
+
+class Shot:
+    def __init__(self, rng: np.random.Generator, scenario: Scenario, size: tuple[int, int]) -> None:
+        self.size = np.array(size)
+        self.wall = _paint_wall(rng, *(self.size * _WALL_SCALE).astype(int))
+        self.texts: list[str] = []
+        self.quads = np.empty((0, 4, 2))
+        for _ in range(rng.poisson(scenario.signs * _WALL_SCALE**2)):
+            self._hang_sign(rng)
+        # Pan in x and y, zoom, roll and tilt each swing to and fro.
+        self._reach = np.array([0.26 * size[0], 0.2 * size[1], 0.1, 0.06, 0.08 / size[0]])
+        self._rate = scenario.pace / 0.26 / FRAME_RATE * rng.uniform(0.5, 1.3, 5)
+        self._phase = rng.uniform(0, 2 * np.pi, 5)
+        self._focus_phase, self._passer_phase = rng.uniform(0, 2 * np.pi, 2)
+        self._passer_color = rng.integers(0, 256, 3).tolist()
+        self._passer_radii = min(size) * rng.uniform([0.06, 0.15], [0.12, 0.3])
+        self._passer_level = size[1] * rng.uniform(0.3, 0.8)
+
+    def _hang_sign(self, rng: np.random.Generator) -> None:
+        color, board = contrasting_colors(rng)
+        text = phrases.sign(rng, chinese=rng.random() < 0.5)
+        size = max(round(self.size.min() * rng.uniform(0.05, 0.085)), 8)
+        line = draw_line(text, size, color, board=board, serif=rng.random() < 0.25)
+        height, width = line.pixels.shape[:2]
+        turn = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 5), 1)
+        outline = upright_bounds(upright_quads(np.array([0, 0, width, height])) @ turn[:, :2].T)[0]
+        turn[:, 2] = -outline[:2]
+        extent = np.ceil(outline[2:] - outline[:2]).astype(int)
+        for _ in range(10):
+            corner = rng.integers(0, np.maximum(self.wall.shape[1::-1] - extent, 1))
+            space = upright_quads(np.concatenate([corner - size // 2, corner + extent + size // 2]))
+            if not iou_matrix(space, self.quads).any():
+                paste(self.wall, cv2.warpAffine(line.pixels, turn, tuple(extent.tolist())), *corner)
+                quad = (line.quad - 0.5) @ turn[:, :2].T + turn[:, 2] + 0.5 + corner
+                self.quads = np.concatenate([self.quads, quad[None]])
+                self.texts.append(text)
+                return
+
+    def _camera(self, time: int) -> np.ndarray:
+        x, y, zoom, roll, tilt = self._reach * np.sin(self._rate * time + self._phase)
+        cos, sin = np.exp(zoom) * np.cos(roll), np.exp(zoom) * np.sin(roll)
+        from_wall, to_view = np.eye(3), np.eye(3)
+        from_wall[:2, 2], to_view[:2, 2] = -self.size * _WALL_SCALE / 2 - (x, y), self.size / 2
+        view: np.ndarray = (
+            to_view @ np.array([[cos, -sin, 0], [sin, cos, 0], [tilt, 0, 1]]) @ from_wall
+        )
+        return view
+
+    def film(self, time: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The picture at ``time``, each sign's quad in it, and the share of each that shows."""
+        camera = self._camera(time)
+        image = cv2.warpPerspective(self.wall, camera, tuple(self.size.tolist()))
+        passer = np.array(
+            [self.size[0] * (0.5 + np.sin(time / 45 + self._passer_phase)), self._passer_level]
+        )
+        axes = tuple(passer.tolist()), tuple((2 * self._passer_radii).tolist()), 0
+        cv2.ellipse(image, axes, self._passer_color, -1, cv2.LINE_AA)
+
+        middle = self.size[None] * _WALL_SCALE / 2
+        motion = np.abs(_project(middle, self._camera(time + 1)) - _project(middle, camera))[0]
+        defocus = max(np.sin(time / 13 + self._focus_phase), 0) ** 4 * self.size.min() / 330
+        blur = 0.2 + 0.15 * motion + defocus
+        image = cv2.GaussianBlur(image, (0, 0), blur[0], sigmaY=blur[1])
+
+        quads = _project(self.quads - 0.5, camera) + 0.5
+        points = _SPREAD @ quads
+        hidden = (((points - passer) / self._passer_radii) ** 2).sum(2) < 1
+        return image, quads, (~hidden & ((points >= 0) & (points <= self.size)).all(2)).mean(1)
+
+
+def covered_share(quads: np.ndarray, covers: np.ndarray) -> np.ndarray:
+    """The share of each quad that lies under the upright ``covers``."""
+    points, bounds = (_SPREAD @ quads)[:, :, None], upright_bounds(covers)
+    share: np.ndarray = (
+        ((points >= bounds[:, :2]) & (points <= bounds[:, 2:])).all(3).any(2).mean(1)
+    )
+    return share
+
+
+def _project(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    moved = points @ matrix[:, :2].T + matrix[:, 2]
+    projected: np.ndarray = moved[..., :2] / moved[..., 2:]
+    return projected
+
+
+def _paint_wall(rng: np.random.Generator, width: int, height: int) -> np.ndarray:
+    tones = np.clip(rng.integers(50, 200, 3) + rng.normal(0, 35, (4, 6, 3)), 0, 255).astype(
+        np.uint8
+    )
+    wall = cv2.resize(tones, (width, height), interpolation=cv2.INTER_CUBIC)
+    unit = min(width, height) / 10
+    for kind in rng.integers(0, 3, 70):
+        color = np.clip(tones[0, 0] + rng.normal(0, 50, 3), 0, 255).tolist()
+        start = rng.integers(0, (width, height))
+        reach = (rng.uniform(-2, 2, 2) * unit).astype(int)
+        thickness = int(rng.choice([-1, -1, 1, 3]))
+        if kind == 0:
+            cv2.rectangle(wall, start.tolist(), (start + reach).tolist(), color, thickness)
+        elif kind == 1:
+            cv2.circle(wall, start.tolist(), abs(int(reach[0])) // 2, color, thickness, cv2.LINE_AA)
+        else:
+            cv2.line(
+                wall,
+                start.tolist(),
+                (start + 2 * reach).tolist(),
+                color,
+                abs(thickness),
+                cv2.LINE_AA,
+            )
+    grain = rng.integers(0, 24, (height // 4, width // 4, 3), dtype=np.uint8)
+    return cv2.add(wall, cv2.resize(grain, (width, height)))

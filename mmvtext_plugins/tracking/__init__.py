@@ -1,0 +1,1 @@
+"""Linking boxes into tracks, and giving each track one text and one category."""

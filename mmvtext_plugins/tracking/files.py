@@ -1,0 +1,83 @@
+"""Tracking files of detections."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Callable, Iterator
+
+from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.files import PathLike, refuse_overwriting
+from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, write_result
+from mmvtext_plugins.formats.lexicon import find_lexicons, read_lexicon
+from mmvtext_plugins.formats.sources import Source
+from mmvtext_plugins.tracking.run import Tracker, import_tracker, track_video
+from mmvtext_plugins.tracking.tracker import PRESETS, TextTracker
+from mmvtext_plugins.tracking.voting import Lexicon, vote_tracks
+
+
+def track(
+    detections: PathLike,
+    out: PathLike | None = None,
+    *,
+    lexicon: PathLike | None = None,
+    tracker: str | Callable[[], Tracker] = "default",
+    encoding: str | None = None,
+    workers: int | None = None,
+) -> list[TextTable]:
+    """Link each video's detections into tracks, and save them as ``out/<name>.json``.
+
+    Args:
+        detections: A file, folder or zip in any format that we read, or MMOCR's per-frame files.
+        lexicon: A word list, or a folder with a ``<name>.txt`` for each video.
+        tracker: ``default``, ``paper``, ``module:Class``, ``file.py:Class``, or a class.
+    """
+    return list(track_each(detections, out, lexicon, tracker, encoding, workers))
+
+
+def track_each(
+    detections: PathLike,
+    out: PathLike | None,
+    lexicon: PathLike | None,
+    tracker: str | Callable[[], Tracker],
+    encoding: str | None,
+    workers: int | None,
+) -> Iterator[TextTable]:
+    files = find_label_files(detections, encoding)
+    if not files:
+        raise InputError(f"{detections}: holds no .json or .xml file")
+    lexicons = find_lexicons(Path(lexicon), files) if lexicon else [None] * len(files)
+    targets = [Path(out, f"{file.name}.json") if out else None for file in files]
+    inputs = [path for file in files for path in file.paths]
+    refuse_overwriting(filter(None, targets), inputs)
+    if not isinstance(tracker, str):
+        workers = 1  # a class made on the spot cannot be sent to another process
+    work = partial(_track_file, tracker, encoding)
+    return map_videos(work, list(zip(files, lexicons, targets)), "tracking", workers)
+
+
+def _track_file(
+    kind: str | Callable[[], Tracker],
+    encoding: str | None,
+    job: tuple[LabelFile, Source | None, Path | None],
+) -> TextTable:
+    file, word_list, target = job
+    words = read_lexicon(word_list, encoding) if word_list else None
+    detections = file.read()
+    if isinstance(kind, str) and kind in PRESETS:
+        tracker: Tracker = TextTracker(kind, words)
+    elif isinstance(kind, str) and ":" not in kind:
+        raise InputError(
+            f"the tracker is {', '.join(PRESETS)}, module:Class or file.py:Class, not {kind!r}"
+        )
+    else:
+        tracker = (import_tracker(kind) if isinstance(kind, str) else kind)()
+    with located(file.source):
+        tracks = track_video(tracker, detections)
+    if words and not isinstance(tracker, TextTracker):
+        tracks = tracks.replace(text=vote_tracks(tracks, Lexicon(words))[0])
+    if target:
+        write_result(tracks, target)
+    return tracks

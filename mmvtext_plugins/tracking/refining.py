@@ -1,0 +1,79 @@
+"""The second pass: what can be put right once the whole video has been seen."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mmvtext_plugins.core.geometry import Hulls, measure, nearby_pairs, reading_order
+from mmvtext_plugins.core.interpolation import rows_between, track_steps
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.tracking.captions import LASTING_FRAMES, frame_stride, with_lines_apart
+from mmvtext_plugins.tracking.voting import Lexicon, confidence, vote_tracks
+
+_LONGEST_FILLED_GAP = 10
+_SHORT_TRACK, _SURE_SCORE = 8, 0.9
+_SMOOTHING_FRAMES = 2
+
+
+def refine(linked: TextTable, lexicon: Lexicon | None) -> TextTable:
+    table = with_lines_apart(linked)
+    text, agreement = vote_tracks(table, lexicon)
+    table = table.replace(text=text)
+    table = _with_steady_shapes(table[~_doubtful(table, agreement)])
+    before, after = track_steps(table)
+    gaps = table.frame[after] - table.frame[before]
+    short = (gaps > 1) & (gaps <= _LONGEST_FILLED_GAP + frame_stride(table))
+    filling = rows_between(table, before[short], after[short])
+    table = TextTable.concatenate([table[~_flickers(table, filling)], filling])
+    first_rows = np.unique(table.track, return_index=True)[1]
+    return table.replace(track=np.argsort(np.argsort(first_rows))[table.track_index()] + 1)
+
+
+def _doubtful(table: TextTable, agreement: np.ndarray) -> np.ndarray:
+    """Short, unsure tracks whose readings amount to less than two that agree."""
+    track = table.track_index()
+    length = np.bincount(track)[track]
+    unsure = np.bincount(track, confidence(table.score))[track] < _SURE_SCORE * length
+    could_be_longer = len(table.labelled_frames) > 1
+    doubtful: np.ndarray = (
+        (length < _SHORT_TRACK) & (length * agreement**4 < 2) & unsure & could_be_longer
+    )
+    return doubtful
+
+
+def _flickers(table: TextTable, filling: TextTable) -> np.ndarray:
+    """Tracks of a frame or two that lie in another's gap: the same text, misread."""
+    track = table.track_index()
+    brief = np.flatnonzero(np.bincount(track)[track] < LASTING_FRAMES)
+    flicker = np.zeros(len(table), bool)
+    hulls = Hulls.of(filling.quad), Hulls.of(table.quad[brief])
+    for rows in nearby_pairs(*hulls, filling.frame, table.frame[brief]):
+        pairs = measure(*hulls, *rows)
+        flicker[brief[pairs.b[pairs.b_covered > 0.5]]] = True
+    return flicker
+
+
+def _with_steady_shapes(table: TextTable) -> TextTable:
+    """Average each box's shape with its neighbours'. Centres stay: a hand-held camera does shake."""
+    order = np.argsort(table.track, kind="stable")
+    track, frame, sure = table.track[order], table.frame[order], confidence(table.score)[order] ** 2
+    quad = reading_order(table.quad[order])
+    centre = quad.mean(1, keepdims=True)
+    shape = (quad - centre).reshape(-1, 8)
+    extent = np.einsum("ij,ij->i", shape, shape) + 1e-9
+    total, weights = shape * sure[:, None], sure.copy()
+    for step in range(1, 2 * _SMOOTHING_FRAMES + 1):
+        early, late = slice(None, -step), slice(step, None)
+        change = shape[late] - shape[early]
+        # A very different shape is no noisy copy: its corners may not even correspond.
+        alike = (track[early] == track[late]) & (
+            np.einsum("ij,ij->i", change, change) < 0.25 * extent[late]
+        )
+        nearness = alike * np.exp(((frame[late] - frame[early]) / _SMOOTHING_FRAMES) ** 2 / -2)
+        for own, other in ((early, late), (late, early)):
+            weight = nearness * sure[other]
+            total[own] += shape[other] * weight[:, None]
+            weights[own] += weight
+    steady = np.empty_like(quad)
+    steady[order] = centre + (total / weights[:, None]).reshape(-1, 4, 2)
+    return table.replace(quad=steady.round(2))

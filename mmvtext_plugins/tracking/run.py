@@ -1,0 +1,78 @@
+"""Running any tracker over a whole video."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import runpy
+import sys
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.tracking.voting import with_commonest_text
+
+
+class Tracker(Protocol):
+    """What a tracker needs. It may also have ``finish(table)``, a second pass over the video."""
+
+    def reset(self) -> None:
+        """Forget everything, before a new video."""
+
+    def update(self, frame: int, rows: TextTable) -> ArrayLike:
+        """One id for each row of this frame; -1 drops the row."""
+
+
+def checked_ids(tracker: Tracker, frame: int, rows: TextTable) -> np.ndarray:
+    ids = np.asarray(tracker.update(frame, rows))
+    if ids.shape != (len(rows),) or (ids.size and ids.dtype.kind not in "iu"):
+        raise InputError(
+            f"frame {frame + 1}: {type(tracker).__name__}.update must return one integer for "
+            f"each of the {len(rows)} rows, not {ids!r:.80}"
+        )
+    return ids.astype(np.int64, copy=False)
+
+
+def track_video(tracker: Tracker, detections: TextTable) -> TextTable:
+    """Link a video's boxes frame by frame, then run the second pass."""
+    tracker.reset()
+    ids = np.full(len(detections), NO_TRACK)
+    frames = progress(
+        detections.frame_slices(), detections.name, len(detections.labelled_frames), "frame"
+    )
+    for frame, rows in frames:
+        ids[rows] = checked_ids(tracker, frame, detections[rows])
+    return finish_tracks(tracker, detections.replace(track=ids))
+
+
+def finish_tracks(tracker: Tracker, linked: TextTable) -> TextTable:
+    """The tracker's own second pass where it has one, else a vote on each track's text."""
+    finished: TextTable = getattr(tracker, "finish", with_commonest_text)(
+        linked[linked.track != NO_TRACK]
+    )
+    return finished
+
+
+def import_tracker(name: str) -> Any:
+    """The class named by ``module:Class`` or ``path/to/file.py:Class``."""
+    source, _, attribute = name.rpartition(":")
+    if source.endswith(".py"):
+        if not os.path.isfile(source):
+            raise InputError(f"{source}: no such file")
+        names = runpy.run_path(source)
+    else:
+        sys.path.append(os.getcwd())  # a console script, unlike python, does not look here
+        try:
+            names = vars(importlib.import_module(source))
+        except (ImportError, ValueError) as error:
+            raise InputError(f"the tracker {name!r} cannot be imported ({error})") from None
+        finally:
+            sys.path.pop()
+    found = names.get(attribute)
+    if not (hasattr(found, "reset") and hasattr(found, "update")):
+        raise InputError(f"{name}: is not a class with the methods reset and update")
+    return found

@@ -1,0 +1,102 @@
+"""One text for each track, from its readings."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Iterable, Sequence
+
+import numpy as np
+from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.process import cdist
+
+from mmvtext_plugins.core.groups import runs
+from mmvtext_plugins.core.strings import Strings
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.core.text import normalize
+
+_MOST_READINGS = 64
+# A loose box cuts letters off a word's ends more often than it adds some.
+_WEIGHT_OF_A_MISSING_END = 0.5
+_LEAST_LIKENESS_TO_A_WORD = 0.5
+
+
+def confidence(score: np.ndarray) -> np.ndarray:
+    """Positive weights; a box with no score is taken as sure."""
+    return np.where(score == score, np.maximum(score, 1e-3), 1.0)
+
+
+class Lexicon:
+    def __init__(self, words: Iterable[str]) -> None:
+        self._word_of = {normalize(word.strip()): word.strip() for word in words if word.strip()}
+        self._forms = list(self._word_of)
+
+    def closest(self, readings: Sequence[str], weights: np.ndarray) -> str | None:
+        """The word most like all the readings, unless even that is unlike them."""
+        if not self._forms:
+            return None
+        forms = list(map(normalize, readings))
+        likeness = cdist(self._forms, forms, scorer=Indel.normalized_similarity)
+        best = int((likeness**2 @ weights).argmax())
+        near = likeness[best] @ weights >= _LEAST_LIKENESS_TO_A_WORD * weights.sum()
+        return self._word_of[self._forms[best]] if near else None
+
+    def correct(self, text: str, readings: Sequence[str], weights: np.ndarray) -> str:
+        """A line of several words is corrected word by word, so that it is never cut to one."""
+        whole = self.closest(readings, weights)
+        words = text.split()
+        if len(words) < 2 or (whole and " " in whole):
+            return whole or text
+        return " ".join(self.closest([word], np.ones(1)) or word for word in words)
+
+
+def with_commonest_text(table: TextTable) -> TextTable:
+    if not table.text.present.any():
+        return table
+    return table.replace(text=table.commonest_in_track(table.text.map(lambda text: text or None)))
+
+
+def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.ndarray]:
+    """For each row, its track's text, and how well that track's readings agree with it (0 to 1)."""
+    track = table.track_index()
+    texts: list[str | None] = [None] * (track.max(initial=-1) + 1)
+    agreement = np.ones(len(texts))
+    read = table.text.test(lambda text: bool(text.strip()))
+    span = len(table.text.values)
+    keys, which = np.unique(track[read] * span + table.text.codes[read], return_inverse=True)
+    weights = np.bincount(which, confidence(table.score)[read])
+    for part in runs(keys // max(span, 1)):
+        heaviest = part.start + np.argsort(-weights[part], kind="stable")[:_MOST_READINGS]
+        readings = [table.text.values[code] for code in (keys[heaviest] % span).tolist()]
+        number = keys[part.start] // span
+        text, agreement[number] = vote(readings, weights[heaviest])
+        texts[number] = lexicon.correct(text, readings, weights[heaviest]) if lexicon else text
+    return Strings.of(texts)[track], agreement[track]
+
+
+def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
+    """Align the distinct readings with the most central one, and vote on each place in it."""
+    if len(readings) == 1:
+        return readings[0], 1.0
+    likeness = cdist(readings, readings, scorer=Levenshtein.normalized_similarity)
+    central = int((likeness**2 @ (weights * list(map(len, readings)))).argmax())
+    text = readings[central]
+    # Odd places are the central reading's characters, and even ones the gaps around them.
+    unchanged = [piece for char in text for piece in ("", char)] + [""]
+    ends = {0, 1, len(unchanged) - 2, len(unchanged) - 1}
+    say = (weights * likeness[central]).tolist()
+    dissent: dict[int, Counter[str]] = {}
+    for reading, weight in zip(readings, say):
+        changed: dict[int, str] = {}
+        for operation, here, there in Levenshtein.editops(text, reading).as_list():
+            if operation == "insert":
+                changed[2 * here] = changed.get(2 * here, "") + reading[there]
+            else:
+                changed[2 * here + 1] = reading[there] if operation == "replace" else ""
+        for place, piece in changed.items():
+            dissent.setdefault(place, Counter())[piece] += weight
+    for place, votes in dissent.items():
+        votes = Counter({unchanged[place]: sum(say) - sum(votes.values()), **votes})
+        if place in ends:
+            votes[""] *= _WEIGHT_OF_A_MISSING_END  # type: ignore[assignment]
+        unchanged[place] = votes.most_common(1)[0][0]
+    return "".join(unchanged) or text, sum(say) / weights.sum()

@@ -1,0 +1,1 @@
+"""Pixels: decoding, seeking and timestamps, cropping, and writing video."""

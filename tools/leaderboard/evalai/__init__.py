@@ -1,0 +1,17 @@
+"""An EvalAI evaluation script. List each phase here with its protocol and its dataset split."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mmvtext_plugins.evaluation.leaderboard import score_evalai
+
+PHASES = {"dev": ("paper", "val_split")}
+OTHER_PHASES = ("paper", "test_split")
+
+
+def evaluate(
+    test_annotation_file: str, user_submission_file: str, phase_codename: str, **kwargs: Any
+) -> dict[str, Any]:
+    protocol, split = PHASES.get(phase_codename, OTHER_PHASES)
+    return score_evalai(test_annotation_file, user_submission_file, protocol, split)
