@@ -22,10 +22,13 @@ train_dataloader = dict(
 val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))
 test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 
-train_cfg = dict(max_epochs=3)
+train_cfg = dict(max_epochs=7)
 optim_wrapper = dict(
     optimizer=dict(_delete_=True, type="AdamW", lr=4e-3, weight_decay=0.05),
     clip_grad=dict(max_norm=5),
 )
-param_scheduler = [dict(type="OneCycleLR", eta_max=4e-3, pct_start=0.1, by_epoch=False)]
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.05, end=200, by_epoch=False),
+    dict(type="CosineAnnealingLR", eta_min=1e-5, by_epoch=False),
+]
 auto_scale_lr = dict(base_batch_size=32)

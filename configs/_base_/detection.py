@@ -25,4 +25,4 @@ test_dataloader = dict(
 val_evaluator = dict(type="VideoTextMetric", protocols=["paper", "bovtext"])
 test_evaluator = dict(type="VideoTextMetric", protocols=["paper", "bovtext"])
 
-default_hooks = dict(checkpoint=dict(save_best="paper/IDF1"))
+default_hooks = dict(checkpoint=dict(save_best="paper/IDF1"), logger=dict(interval=5))

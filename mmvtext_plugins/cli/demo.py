@@ -10,6 +10,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def _demo(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.evaluation.scores import Scores
     from mmvtext_plugins.synth.dataset import synthesize
 
-    with needs_extra("mm"):
+    with needs_extra("mm"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of pkg_resources, which only mim can do without
         import mim  # noqa: F401  # makes mim's cache folder, which two first runs would race for
 
     out, configs = Path(arguments.out).absolute(), shipped_configs()
@@ -86,7 +88,7 @@ def _demo(arguments: argparse.Namespace) -> None:
     print(f"\n{scores.table(per_video=False)}\nThe scores are in {out / 'scores.json'}")
 
 
-def _run_mim(arguments: list[str | Path], label: str, out: Path, data: Path, threads: int) -> None:
+def _run_mim(arguments: list[object], label: str, out: Path, data: Path, threads: int) -> None:
     """Show a command's progress, and keep all that it prints in a log."""
     words = list(map(str, arguments))
     print(f"$ mim {shlex.join(words)}", flush=True)

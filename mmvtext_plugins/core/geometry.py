@@ -51,7 +51,7 @@ class Hulls(NamedTuple):
 
 
 class Overlaps(NamedTuple):
-    """Pairs of boxes that share area: their rows, their IoU, and the share of ``b`` inside ``a``."""
+    """Pairs of boxes: their rows, their IoU, and the share of ``b`` that lies inside ``a``."""
 
     a: np.ndarray
     b: np.ndarray
@@ -167,7 +167,7 @@ def reading_order(quads: np.ndarray) -> np.ndarray:
 
 
 def polygons_to_quads(polygons: Iterable[ArrayLike]) -> np.ndarray:
-    """Quads stay as they are; any other polygon becomes the tightest rectangle along an edge of it."""
+    """Quads stay as they are; other polygons become the tightest rectangle along an edge."""
     quads = []
     for polygon in polygons:
         points = np.asarray(polygon, np.float64).reshape(-1, 2)

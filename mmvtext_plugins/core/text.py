@@ -48,5 +48,5 @@ def language_of(text: str) -> str | None:
 
 
 def category_of(tag: str) -> str | None:
-    """``caption`` or ``scene`` from any dataset's spelling. A title is laid over, as a caption is."""
+    """``caption`` or ``scene`` from any dataset's spelling. A title counts as a caption."""
     return _CATEGORIES.get(tag.strip().lower().replace("_", " "))

@@ -15,7 +15,7 @@ from mmvtext_plugins.evaluation.scores import scores_text, summarize
 from mmvtext_plugins.evaluation.tally import Options, score_videos
 from mmvtext_plugins.formats.spreadsheet import to_csv
 
-_COMPARED = ["TID_F1", "TID_P", "TID_R", "MOTA_T", "MOTP_T", "IDF1", "IDP", "IDR", "MOTA", "MOTP", "HOTA", "DetA", "AssA", "HOTA_T"]
+_COMPARED = "TID_F1 TID_P TID_R MOTA_T MOTP_T IDF1 IDP IDR MOTA MOTP HOTA DetA AssA HOTA_T".split()
 _MOST_RESAMPLES = 100_000
 
 

@@ -6,7 +6,7 @@ from typing import Any, Sequence, TypeVar
 
 import numpy as np
 
-Counts = TypeVar("Counts", bound=tuple)  # type: ignore[type-arg]
+Counts = TypeVar("Counts", bound=tuple)
 
 
 def ratio(part: Any, whole: Any) -> Any:

@@ -29,7 +29,7 @@ class Detections(NamedTuple):
     scored: np.ndarray
     matches: Overlaps
 
-    def count(self, true_rows: np.ndarray | None = None) -> DetectionCounts:
+    def counts(self, true_rows: np.ndarray | None = None) -> DetectionCounts:
         """Within ``true_rows``. A prediction that matches a box outside them is left out."""
         real = self.real if true_rows is None else self.real & true_rows
         inside = int(real[self.matches.a].sum())

@@ -36,7 +36,7 @@ def score_evalai(
     protocol: str = "paper",
     split: str = "test_split",
 ) -> dict[str, Any]:
-    """What EvalAI's ``evaluate`` returns. ``split`` is the codename of the phase's dataset split."""
+    """What EvalAI's ``evaluate`` returns. ``split`` is a dataset split's codename."""
     scores = evaluate(test_annotation_file, user_submission_file, protocol)
     columns = _columns(scores)
     return {

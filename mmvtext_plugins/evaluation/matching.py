@@ -69,7 +69,7 @@ def _place_in_frame(
 def _assign(
     free: dict[tuple[int, int], int], cost: list[float], shape: tuple[int, int]
 ) -> list[int]:
-    """Most matches, then least cost. The matrix has full size so that ties fall as in the scripts."""
+    """Most matches, then least cost. In a full-size matrix, ties fall as in the scripts."""
     rows, columns = zip(*free)
     if len(set(rows)) == len(set(columns)) == len(free):
         return list(free.values())

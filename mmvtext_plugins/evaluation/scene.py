@@ -32,7 +32,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Task:
-    """Tracking or spotting on one video. In ``pairs``, ``a`` is a true row and ``b`` a predicted one."""
+    """Tracking or spotting on one video. Each pair is a true row and a predicted row."""
 
     truth: Side
     result: Side

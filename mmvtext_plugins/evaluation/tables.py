@@ -45,8 +45,8 @@ def render_scores(
     """The last row has every column."""
     if style == "csv":
         keys = list(rows[-1][1])
-        body = [[name, protocol, *(scores.get(key, "") for key in keys)] for name, scores in rows]
-        return to_csv([["name", "protocol", *keys], *body])
+        lines = [[name, protocol, *(scores.get(key, "") for key in keys)] for name, scores in rows]
+        return to_csv([["name", "protocol", *keys], *lines])
     parts = []
     for title, listed in _SECTIONS.items():
         keys = [key for key in listed.split() if key in rows[-1][1]]

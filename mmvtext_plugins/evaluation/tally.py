@@ -92,12 +92,12 @@ def tally_video(
     if options.frame_level:
         frames = Scene(truth, result if detections is None else detections, get_protocol("paper"))
         found = frame_level.match_detections(frames, options.min_score)
-        families["detection"] = found.count()
+        families["detection"] = found.counts()
         families["reading_T"] = frame_level.count_readings(
             frame_text(truth)[found.matches.a], frame_text(frames.result)[found.matches.b]
         )
         for subset, rows in subsets.items():
-            slices[subset]["detection"] = found.count(rows)
+            slices[subset]["detection"] = found.counts(rows)
     oddities = {
         "repeated_truths": scene.repeated_truths,
         "repeated_predictions": scene.repeated_predictions,

@@ -84,7 +84,8 @@ def _describe_syntax_error(text: str, message: str) -> str:
     data = text.encode()
     byte = re.search(r"\(byte (\d+)\)", message)
     offset = int(byte[1]) if byte else len(data)
-    place = "line %d" % (data.count(b"\n", 0, offset) + 1)
+    line = data.count(b"\n", 0, offset) + 1
+    place = f"line {line}"
     frames = re.findall(rb'"(?:frame_)?(\d+)"\s*:', data[max(offset - MAX_FRAME_BYTES, 0) : offset])
     if frames:
         place += f", frame {frames[-1].decode()}"

@@ -44,7 +44,7 @@ def find_split_labels(
 
 
 def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[DatasetVideo]:
-    """A split's videos. ``val`` is held out of the published training split, and ``train`` the rest."""
+    """``val`` is held out of the published training split, and ``train`` is the rest of it."""
     if split not in SPLITS:
         raise InputError(f"the split is one of {', '.join(SPLITS)}, not {split!r}")
     root = Path(root).expanduser().absolute()

@@ -12,23 +12,30 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
+from mmengine.optim.scheduler import OneCycleParamScheduler
 from mmengine.utils import digit_version
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import PathLike
 
+# The only attributes that mmengine's checkpoints name: log statistics, and a schedule's curve.
+_ATTRIBUTES = {
+    HistoryBuffer: ("min", "max", "mean", "current"),
+    OneCycleParamScheduler: ("_annealing_cos", "_annealing_linear"),
+}
 
-def _history_statistic(owner: object, name: str) -> Any:
-    """Stands in for ``getattr``, with which mmengine's logs name their four statistics."""
-    if owner is not HistoryBuffer or name not in ("min", "max", "mean", "current"):
+
+def _listed_attribute(owner: Any, name: str) -> Any:
+    """Stands in for ``getattr``."""
+    if not isinstance(owner, type) or name not in _ATTRIBUTES.get(owner, ()):
         raise pickle.UnpicklingError(f"it asks for the attribute {name!r}")
-    return getattr(HistoryBuffer, name)
+    return getattr(owner, name)
 
 
 def _allowed_names() -> dict[str, Any]:
     allowed = {
-        "builtins.getattr": _history_statistic,
-        "mmengine.logging.history_buffer.HistoryBuffer": HistoryBuffer,
+        "builtins.getattr": _listed_attribute,
+        **{f"{owner.__module__}.{owner.__name__}": owner for owner in _ATTRIBUTES},
         "numpy.ndarray": np.ndarray,
         "numpy.dtype": np.dtype,
     }

@@ -24,10 +24,15 @@ from mmvtext_plugins.mm.checkpoints import read_checkpoint
 def repair_stack() -> None:
     _stand_in_for_compiled_ops()
     _restore_numpy_sctypes()
-    CheckpointLoader.register_scheme("", read_checkpoint, force=True)
+    CheckpointLoader.register_scheme("", load_from_local, force=True)
     if get_device() == "cpu":
         _distribute_over_gloo()
     sys.excepthook = functools.partial(_show_input_errors_plainly, sys.excepthook)
+
+
+def load_from_local(filename: str, map_location: Any) -> Any:
+    """torch 2.6 refuses mmengine's checkpoints. mmengine logs the end of this function's name."""
+    return read_checkpoint(filename, map_location)
 
 
 class _MissingOps(types.ModuleType):
@@ -69,9 +74,8 @@ def _distribute_over_gloo() -> None:
     init_dist, init_wrapper = runner_module.init_dist, MMDistributedDataParallel.__init__
 
     def init_dist_on_cpu(launcher: str, **settings: Any) -> None:
-        with mock.patch.object(torch.cuda, "set_device"):
-            with mock.patch.object(torch.cuda, "device_count", return_value=1):
-                init_dist(launcher, **{**settings, "backend": "gloo"})
+        with mock.patch.multiple(torch.cuda, set_device=lambda _: None, device_count=lambda: 1):
+            init_dist(launcher, **{**settings, "backend": "gloo"})
 
     def init_wrapper_on_cpu(self: Any, *args: Any, **settings: Any) -> None:
         init_wrapper(self, *args, **{**settings, "device_ids": None})

@@ -33,8 +33,8 @@ class _GatheredMetric(BaseMetric):
 
     def evaluate(self, size: int) -> dict[str, float]:
         ranks = all_gather_object(self.results)
-        self.results = []
         metrics = self.compute_metrics([result for rank in ranks for result in rank])
+        self.results.clear()
         return {f"{self.prefix}/{key}" if self.prefix else key: metrics[key] for key in metrics}
 
 

@@ -6,20 +6,30 @@ import string
 
 import numpy as np
 
-_WHEN = ["今天", "明天", "早上", "下午", "晚上", "周末", "八点", "九点", "三点", "十点", "现在", "然后"]
-_WHO = ["我", "你", "他", "我们", "你们", "大家", "老师", "朋友", "妈妈", "学生"]
-_MOOD = ["想", "要", "不想", "可以", "一起", "先", "再", "也", "还要", "没有"]
-_ACTION = ["去学校", "看电影", "吃米饭", "回家", "买水果", "坐火车", "喝茶", "打电话", "听音乐", "写作业", "去公园", "看新闻", "上班", "开会", "做早饭", "去北京", "学中文", "买书"]
+_WHEN = "今天 明天 早上 下午 晚上 周末 八点 九点 三点 十点 现在 然后".split()
+_WHO = "我 你 他 我们 你们 大家 老师 朋友 妈妈 学生".split()
+_MOOD = "想 要 不想 可以 一起 先 再 也 还要 没有".split()
+_ACTION = (
+    "去学校 看电影 吃米饭 回家 买水果 坐火车 喝茶 打电话 听音乐 写作业 去公园 看新闻 "
+    "上班 开会 做早饭 去北京 学中文 买书"
+).split()
 _ENDING = ["", "", "", "吧", "了", "吗？", "。", "！"]
-_REPLIES = ["好", "对", "是", "不", "好的", "谢谢", "再见", "你好", "等一下", "没问题"]
-_PLACES = ["东方", "南山", "长江", "人民", "中心", "大学", "和平", "新华", "西湖", "光明", "北京", "上海", "金色", "天安"]
-_BUSINESSES = ["路", "书店", "银行", "医院", "超市", "饭店", "车站", "公园", "花店", "广场", "出口", "入口", "小学", "茶楼"]
+_REPLIES = "好 对 是 不 好的 谢谢 再见 你好 等一下 没问题".split()
+_PLACES = ("东方 南山 长江 人民 中心 大学 和平 新华 西湖 光明 北京 上海 金色 天安").split()
+_BUSINESSES = ("路 书店 银行 医院 超市 饭店 车站 公园 花店 广场 出口 入口 小学 茶楼").split()
 
-_SUBJECTS = ["I", "We", "You", "They", "The kids", "My friends"]
-_VERBS = ["like", "need", "found", "want", "saw", "will get", "just made", "can fix"]
-_OBJECTS = ["a new book", "the red box", "some tea", "two maps", "a quiet job", "the big van", "lunch", "it", "jazz"]
-_ENGLISH_REPLIES = ["Yes.", "No!", "Thank you.", "Wait, what?", "Let's go!", "Good morning", "OK", "See you at 8"]
-_SIGN_WORDS = ["Hotel", "Exit", "Open", "Cafe", "Market", "Bank", "Taxi", "Park", "Pizza", "Stop", "Sale", "Museum", "Quay", "Bakery", "Zone", "Library", "Juice", "Garden", "Video", "West", "North", "Fresh", "Royal", "Union"]
+_SUBJECTS = "I|We|You|They|The kids|My friends".split("|")
+_VERBS = "like|need|found|want|saw|will get|just made|can fix".split("|")
+_OBJECTS = "a new book|the red box|some tea|two maps|a quiet job|the big van|lunch|it|jazz".split(
+    "|"
+)
+_ENGLISH_REPLIES = "Yes.|No!|Thank you.|Wait, what?|Let's go!|Good morning|OK|See you at 8".split(
+    "|"
+)
+_SIGN_WORDS = (
+    "Hotel Exit Open Cafe Market Bank Taxi Park Pizza Stop Sale Museum Quay Bakery Zone "
+    "Library Juice Garden Video West North Fresh Royal Union"
+).split()
 
 
 def characters() -> str:

@@ -28,7 +28,7 @@ def frame_stride(table: TextTable) -> int:
 
 
 def with_lines_apart(table: TextTable) -> TextTable:
-    """Join tracks that take over each other's place, then cut still ones where their line changes."""
+    """Join tracks that take over each other's place, then cut still ones at each new line."""
     stride = frame_stride(table)
     chain = _chains(table, stride)
     order = np.argsort(chain, kind="stable")
@@ -95,7 +95,7 @@ def _changes(line: np.ndarray, weight: np.ndarray) -> np.ndarray:
     cost = _COST_OF_A_CHANGE * (1 + 10 * max(flickers - 2, 0) / len(line))
     worth = np.minimum(weight / np.median(weight) / 0.95, 1) ** 2
     # Each state is (total, the row where its line starts, the state before that).
-    best: tuple = (0.0, 0, None)  # type: ignore[type-arg]
+    best: tuple = (0.0, 0, None)
     state_of = dict.fromkeys(lasting - {-1}, best)
     for run in stretches:
         code = int(line[run.start])

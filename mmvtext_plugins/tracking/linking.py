@@ -21,6 +21,9 @@ _REACH, _REACH_PER_SPEED = 1.0, 0.5
 # The spread of the logarithm of a box's height. Its length varies twice as much.
 _SIZE_SPREAD = 0.4
 _VELOCITY_GAIN = 0.7
+_RIVAL_JOLTS = 6
+# How fast a track that is out of sight loses its claim on a box.
+_FADING = 0.05
 # In line heights a frame.
 _STILL_SPEED = 0.02
 
@@ -50,6 +53,31 @@ def _log_size(shapes: Shapes) -> np.ndarray:
 def _square(values: np.ndarray) -> np.ndarray:
     squares: np.ndarray = (values * values.conj()).real
     return squares
+
+
+def _camera_jolt(
+    miss: np.ndarray, missed: np.ndarray, alike: np.ndarray, unit: np.ndarray
+) -> tuple[complex, float]:
+    """The offset from their tracks that most boxes share, and about how many boxes say so."""
+    appeal = alike / (1 + missed / (36 * unit))
+    votes = appeal.argmax(0), np.arange(len(unit))
+    offsets = miss[votes]
+    support = appeal[votes] / (1 + _square(offsets - offsets[:, None]) / unit) ** 2
+    best = support[support.sum(1).argmax()]
+    trust = best.sum() + 1e-12
+    jolt = best @ offsets / trust
+
+    # Among rows of one word, a jolt off by a row fits all but the boxes at one edge. Ask those.
+    unexplained = alike[votes] - best * (1 + missed[votes] / (36 * unit))
+    odd = unexplained.argmax()
+    if unexplained[odd] > 0.7 and trust > 1:
+        rivals = np.append(jolt, miss[np.argsort(-appeal[:, odd])[:_RIVAL_JOLTS], odd])
+        some = slice(None, None, len(unit) // 32 + 1)
+        fit = (
+            alike[:, some] / (1 + _square(miss[:, some] - rivals[:, None, None]) / unit[some]) ** 2
+        )
+        jolt = rivals[fit.max(1).sum(1).argmax()]
+    return jolt, trust
 
 
 class Linker:
@@ -135,23 +163,17 @@ class Linker:
         same_size = np.exp(_square(size - tracks["size"][:, None]) * -0.5)
         miss = shapes.centre - tracks["centre"][:, None]
         missed = _square(miss)
-
-        # Each box votes for the offset from its most similar track; offsets that agree are a jolt.
         age = (frame - tracks["seen"])[:, None] / self._stride
-        appeal = same_size * (0.05 + likeness**2) / (age * (1 + missed / (6 * shapes.short) ** 2))
-        votes = appeal.argmax(0), np.arange(len(size))
-        offsets = miss[votes]
-        support = appeal[votes] / (1 + _square(offsets - offsets[:, None]) / shapes.short**2) ** 2
-        best = support[support.sum(1).argmax()]
-        trust = best.sum() + 1e-12
-        jolt = best @ offsets / trust
+        jolt, trust = _camera_jolt(
+            miss, missed, same_size * (0.05 + likeness**2) / age, shapes.short**2
+        )
 
         travel = np.abs(tracks["velocity"]) * (_REACH_PER_SPEED * self._stride)
         reach = (_REACH * shapes.short + travel[:, None]) ** 2
         standing = _square(shapes.centre - tracks["last_centre"][:, None]) + reach * (age > 3)
         on_course = reach / (reach + np.minimum(missed, standing))
         jolted = min(trust, 1) * reach / (reach + _square(miss - jolt))
-        place: np.ndarray = np.maximum(on_course, jolted) * same_size
+        place: np.ndarray = np.maximum(on_course, jolted) * same_size / (1 + _FADING * (age - 1))
         return place
 
     def _forbid_new_captions(
@@ -183,7 +205,7 @@ class Linker:
         weight: np.ndarray,
         shapes: Shapes,
     ) -> None:
-        """A track reads as its surest recent box. A still one that reads otherwise for long ends."""
+        """A track reads as its surest recent box. A still one ends at a lasting change."""
         tracks = self._tracks
         repeats = np.array(
             [self._latest_readings[t] == readings[b] for t, b in zip(matched, boxes)]

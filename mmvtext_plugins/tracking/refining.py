@@ -54,7 +54,7 @@ def _flickers(table: TextTable, filling: TextTable) -> np.ndarray:
 
 
 def _with_steady_shapes(table: TextTable) -> TextTable:
-    """Average each box's shape with its neighbours'. Centres stay: a hand-held camera does shake."""
+    """Average each box's shape with its neighbours'. Centres stay, since cameras do shake."""
     order = np.argsort(table.track, kind="stable")
     track, frame, sure = table.track[order], table.frame[order], confidence(table.score)[order] ** 2
     quad = reading_order(table.quad[order])

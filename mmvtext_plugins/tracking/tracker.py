@@ -29,15 +29,15 @@ class Settings:
             Otherwise boxes stay as they are, and a track's text is its commonest reading.
     """
 
-    memory: int = 20
-    min_affinity: float = 0.12
+    memory: int = 15
+    min_affinity: float = 0.1
     motion: bool = True
     second_pass: bool = True
 
 
 PRESETS = {
     "default": Settings(),
-    "paper": Settings(memory=10, min_affinity=0.3, motion=False, second_pass=False),
+    "paper": Settings(memory=10, min_affinity=0.2, motion=False, second_pass=False),
 }
 
 

@@ -87,7 +87,8 @@ def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
     dissent: dict[int, Counter[str]] = {}
     for reading, weight in zip(readings, say):
         changed: dict[int, str] = {}
-        for operation, here, there in Levenshtein.editops(text, reading).as_list():
+        for edit in Levenshtein.editops(text, reading):
+            operation, here, there = edit.tag, edit.src_pos, edit.dest_pos
             if operation == "insert":
                 changed[2 * here] = changed.get(2 * here, "") + reading[there]
             else:

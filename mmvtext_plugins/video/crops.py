@@ -13,7 +13,7 @@ _LONGEST_SIDE = 4096
 
 
 def rectify(image: np.ndarray, quad: np.ndarray) -> np.ndarray:
-    """The inside of ``quad`` as an upright image. A vertical line is turned to run left to right."""
+    """The inside of ``quad`` as an upright image. A vertical line is laid on its side."""
     corners = reading_order(np.asarray(quad, np.float64).reshape(1, 4, 2))[0]
     width, height = (
         int(np.clip(np.rint(side), 2, _LONGEST_SIDE)) for side in side_lengths(corners)

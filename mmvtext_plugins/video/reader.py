@@ -144,9 +144,10 @@ class VideoFile:
         self._decoded = self._container.decode(self._stream)
 
     def _decode_until(self, timestamp: int) -> bool:
-        for self._frame in self._decoded:
-            if self._frame.pts >= timestamp:
-                return bool(self._frame.pts == timestamp)
+        for frame in self._decoded:
+            if frame.pts >= timestamp:
+                self._frame = frame
+                return bool(frame.pts == timestamp)
         self._frame = False
         return False
 
@@ -179,11 +180,10 @@ class FrameFolder:
         names: dict[int, str] = {}
         for file in sorted(path.iterdir()):
             number = re.search(r"(\d+)\D*$", file.stem)
-            if number and file.suffix.lower() in IMAGE_SUFFIXES and not file.name.startswith("."):
-                if names.setdefault(int(number[1]), file.name) != file.name:
-                    raise InputError(
-                        f"{file}: has the same frame number as {names[int(number[1])]}"
-                    )
+            if not number or file.suffix.lower() not in IMAGE_SUFFIXES or file.name[0] == ".":
+                continue
+            if names.setdefault(int(number[1]), file.name) != file.name:
+                raise InputError(f"{file}: has the same frame number as {names[int(number[1])]}")
         if not names:
             raise InputError(f"{path}: holds no numbered images, such as 1.jpg")
         first = min(min(names), 1)

@@ -31,6 +31,8 @@ class VideoTextDataset(BaseDataset):
         sample_video, sample_item: Each sample's video, and its frame or row there.
     """
 
+    _fully_initialized: bool
+
     def __init__(
         self,
         split: str | None = None,

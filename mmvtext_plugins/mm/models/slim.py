@@ -29,7 +29,7 @@ class SlimVGG(BaseModule):
             ConvModule(third, fourth, 3, padding=1, norm_cfg=norm),
             nn.MaxPool2d((2, 1)),
             ConvModule(fourth, last, (2, 3), padding=(0, 1), norm_cfg=norm),
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
 
     def forward(self, lines: torch.Tensor) -> Any:
         return self.layers(lines)

@@ -82,7 +82,7 @@ class _MMDetTracker:
 
 
 def build_track_head(config: dict[str, Any]) -> Tracker:
-    """``type`` is a registered name, ``mmdet.<Tracker>``, or ``module:Class`` or ``file.py:Class``."""
+    """``type`` is a registered name, ``mmdet.Tracker``, ``module:Class`` or ``file.py:Class``."""
     settings = dict(config)
     kind = settings.pop("type")
     if isinstance(kind, str) and kind.startswith("mmdet."):

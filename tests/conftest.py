@@ -1,0 +1,41 @@
+import pytest
+from support import PUBLIC_DATA
+
+from mmvtext_plugins.cli.main import main
+
+
+def _public(name):
+    if not (PUBLIC_DATA / name).is_dir():
+        pytest.skip(f"needs {name} under MMVTEXT_TEST_DATA")
+    return PUBLIC_DATA / name
+
+
+@pytest.fixture(scope="session")
+def icdar():
+    return _public("icdar13")
+
+
+@pytest.fixture(scope="session")
+def clips():
+    return _public("clips")
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """Eight training and two test videos of twelve frames."""
+    from mmvtext_plugins import synthesize
+
+    return synthesize(tmp_path_factory.mktemp("dataset"), 10, 12, size=(320, 192))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run ``mmvtext`` in this process. Gives what it printed, or with ``fails`` its one error."""
+
+    def run(*arguments, fails=False):
+        status = main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert status == int(fails), printed.err
+        return printed.err if fails else printed.out
+
+    return run

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from support import rect, table
+
+from mmvtext_plugins import InputError, TextTable
+from mmvtext_plugins.core.files import atomic_path, refuse_overwriting
+from mmvtext_plugins.core.text import normalize
+
+
+def test_rows_sort_by_frame_and_keep_their_order_within_one():
+    rows = table((5, 1, rect(), "c"), (2, 9, rect(), "a"), (2, 3, rect(), "b"), frames=[7])
+    assert list(rows.text) == ["a", "b", "c"]
+    assert list(rows.frame_slices()) == [(2, slice(0, 2)), (5, slice(2, 3)), (7, slice(3, 3))]
+
+
+def test_joined_tables_keep_absent_and_empty_text_apart():
+    joined = TextTable.concatenate(
+        [table((1, 1, rect(), "")), table((0, 1, rect()), (2, 1, rect(), "x"))]
+    )
+    assert joined.text.tolist(None) == [None, "", "x"]
+
+
+def test_each_box_without_an_id_is_its_own_track():
+    index = table(*((0, track, rect()) for track in (7, -1, 7, -1))).track_index()
+    assert index.tolist() == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e7])
+def test_an_unusable_coordinate_names_its_frame(value):
+    with pytest.raises(InputError, match="frame 5"):
+        table((4, 1, [value, *rect()[1:]]))
+
+
+@pytest.mark.parametrize(
+    ("text", "form"),
+    [
+        ("Ｈｅllo, World!", "helloworld"),
+        ("Straße", "strasse"),
+        ("八点。", "八点"),
+        ("?!", "?!"),
+        ("नमस्ते", "नमस्ते"),
+    ],
+)
+def test_normalize(text, form):
+    assert normalize(text) == form
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    target = tmp_path / "result.json"
+    target.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic_path(target) as partial:
+        partial.write_text("half")
+        raise KeyboardInterrupt
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_input_is_protected_under_another_name(tmp_path):
+    (tmp_path / "input").write_text("")
+    (tmp_path / "link").symlink_to(tmp_path / "input")
+    with pytest.raises(InputError, match="one of the inputs"):
+        refuse_overwriting([tmp_path / "link"], [tmp_path / "input"])

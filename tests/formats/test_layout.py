@@ -1,0 +1,50 @@
+import pytest
+from support import save_json
+
+from mmvtext_plugins import InputError
+from mmvtext_plugins.formats.layout import find_split
+
+NAMES = {"train": ["Cls1_A_video1", "Cls1_A_video2", "Cls1_A_video3"], "test": ["Cls1_A_video4"]}
+
+
+@pytest.mark.parametrize(
+    ("labels", "pixels", "listed"),
+    [
+        ("{Split}/Annotation/Cls1_A/{name}.json", "{Split}/Video/Cls1_A/{name}.mp4", False),
+        ("{split}/annotation/Cls1_A/{name}.json", "{split}/video/{name}.MP4", False),
+        ("{Split}/Annotation/Cls1_A/{name}.json", "{Split}/Frames/Cls1_A/{name}/1.jpg", False),
+        ("{split}_annotation/Cls1_A/{name}.json", "Frames/Cls1_A/{name}/1.jpg", False),
+        ("Annotation/Cls1_A/{name}.json", "Frames/Cls1_A/{name}/1.jpg", True),
+        (
+            "annotation/Cls1_A_GtTxtsR4Frames/{name}.json",
+            "Cls1_A_Frames/{name}/{name}_000001.jpg",
+            True,
+        ),
+    ],
+)
+def test_each_layout(tmp_path, labels, pixels, listed):
+    for split, names in NAMES.items():
+        for name in names:
+            for pattern in (labels, pixels):
+                save_json(
+                    tmp_path / pattern.format(split=split, Split=split.title(), name=name), {}
+                )
+        if listed:
+            lines = "".join(f"Cls1_A\\{name}.json\r\n\r\n" for name in names)
+            (tmp_path / f"{split}_list.txt").write_text(lines, encoding="utf-8-sig")
+    found = {split: find_split(tmp_path, split) for split in ("train", "val", "test")}
+    names = {split: [video.labels.name for video in videos] for split, videos in found.items()}
+    assert names == {"train": NAMES["train"][:2], "val": NAMES["train"][2:], "test": NAMES["test"]}
+    assert all(v.pixels.stem == v.labels.name for videos in found.values() for v in videos)
+    assert found["test"][0].labels.scenario == "Cls1_A"
+
+
+def test_no_dataset(tmp_path):
+    with pytest.raises(InputError, match=f"(?s){tmp_path}.*BOVText.*mmvtext synth"):
+        find_split(tmp_path, "train")
+
+
+def test_a_missing_video(tmp_path):
+    save_json(tmp_path / "Test" / "Annotation" / "Cls1_A" / "lost.json", {})
+    with pytest.raises(InputError, match=r"lost\.json: found neither its video"):
+        find_split(tmp_path, "test")

@@ -1,0 +1,132 @@
+import json
+from pathlib import Path
+
+import pytest
+import torch
+from mmengine.structures import InstanceData
+from support import ROOT
+
+from mmvtext_plugins import InputError, evaluate
+from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
+
+SPOTTER = "dbnet_crnn_small_mmvtext.py"
+
+
+@pytest.fixture
+def oracle(make_runner, tmp_path):
+    import oracle_parts  # noqa: F401
+
+    torch.save({"unused": torch.zeros(1)}, tmp_path / "oracle.pth")
+
+    def make(track_head, **settings):
+        model = {
+            "type": "VideoTextSpotter",
+            "detector": {"type": "OracleDetector"},
+            "track_head": track_head,
+        }
+        start = {"model": {"_delete_": True, **model}, "load_from": str(tmp_path / "oracle.pth")}
+        return make_runner(SPOTTER, {**start, **settings})
+
+    return make
+
+
+@pytest.mark.parametrize(
+    "track_head",
+    [
+        {"type": "TextTrackHead"},
+        {"type": "TextTrackHead", "preset": "paper"},
+        {"type": "mmdet.ByteTracker"},
+        {"type": "mmdet.OCSORTTracker"},
+        {"type": f"{ROOT}/tests/own_tracker.py:Nearest", "reach": 12},
+    ],
+)
+def test_any_tracker_links_true_boxes(oracle, track_head):
+    assert oracle(track_head).test()["paper/TID_F1"] > 0.85
+
+
+def test_saved_tracks_and_submission_score_as_the_test_did(oracle, dataset):
+    extras = dict.fromkeys(["hota", "breakdown", "explain", "frame_level"], True)
+    runner = oracle(
+        {"type": "TextTrackHead"}, test_evaluator=extras, custom_hooks=[{"type": "SubmissionHook"}]
+    )
+    metrics, folder = runner.test(), Path(runner.log_dir)
+    saved = json.loads((folder / "scores.json").read_text())
+    assert saved["overall"] == pytest.approx(evaluate(dataset, folder / "tracks", **extras).overall)
+    assert metrics["paper/HOTA_T"] == saved["overall"]["HOTA_T"] > 0.8
+    packed = evaluate(dataset, folder / "submission_bovtext.zip", "bovtext")
+    assert packed.overall["TID_F1"] == metrics["bovtext/TID_F1"]
+    assert evaluate(dataset, folder / "detections", frame_level=True).overall["DET_F"] == 1
+
+
+def test_a_detector_alone_gets_tracking_scores(oracle):
+    detector = {"_delete_": True, "type": "OracleDetector", "reads": False}
+    metrics = oracle(None, model=detector).test()
+    assert metrics["paper/IDF1"] > 0.85 and "paper/TID_F1" not in metrics
+
+
+def test_frames_out_of_order_are_refused(oracle):
+    sampler = {"sampler": {"type": "DefaultSampler", "shuffle": True}}
+    with pytest.raises(InputError, match="VideoSampler"):
+        oracle(None, test_dataloader=sampler).test()
+
+
+def test_the_head_is_an_mmdet_tracker():
+    from mmdet.registry import MODELS
+    from mmdet.structures import DetDataSample, TrackDataSample
+
+    frames = []
+    for frame in range(3):
+        boxes = torch.tensor([[0.0, 0, 50, 20], [0, 100, 50, 120]]).roll(frame, 0) + frame
+        found = InstanceData(bboxes=boxes, scores=torch.ones(2), labels=torch.zeros(2))
+        frames.append(DetDataSample(metainfo={"frame_id": frame}, pred_instances=found))
+    video = MODELS.build({"type": "TextTrackHead"}).track(
+        TrackDataSample(video_data_samples=frames)
+    )
+    ids = [video[frame].pred_track_instances.instances_id.tolist() for frame in range(3)]
+    assert ids == [[1, 2], [2, 1], [1, 2]]
+
+
+@pytest.mark.parametrize("named", ["dbnet", "crnn"])
+def test_either_checkpoint_can_be_the_named_one(make_runner, trained, named):
+    other = {"dbnet": ("recognizer", "crnn"), "crnn": ("detector", "dbnet")}[named]
+    settings = {
+        "load_from": str(find_checkpoint(trained[named])),
+        f"model.{other[0]}_weights": trained[other[1]],
+    }
+    runner = make_runner(SPOTTER, settings)
+    assert "paper/TID_F1" in runner.test()
+    for part, model in (("detector", "dbnet"), ("recognizer", "crnn")):
+        saved = read_checkpoint(find_checkpoint(trained[model]))["state_dict"]
+        assert all(
+            torch.equal(value, saved[key])
+            for key, value in getattr(runner.model, part).state_dict().items()
+        )
+
+
+def test_a_random_network_is_never_scored(make_runner, trained, tmp_path):
+    detector = str(find_checkpoint(trained["dbnet"]))
+    with pytest.raises(InputError, match="no weights for its recognizer"):
+        make_runner(SPOTTER, {"load_from": detector, "model.recognizer_weights": None}).test()
+    with pytest.raises(InputError, match="do not fit this config's recognizer"):
+        make_runner(SPOTTER, {"load_from": detector, "model.recognizer_weights": detector}).test()
+    other = read_checkpoint(find_checkpoint(trained["crnn"]))
+    other["meta"]["characters"].reverse()
+    torch.save(other, tmp_path / "other.pth")
+    with pytest.raises(InputError, match="another dictionary"):
+        make_runner(
+            SPOTTER, {"load_from": detector, "model.recognizer_weights": str(tmp_path)}
+        ).test()
+    with pytest.raises(InputError, match="another dictionary"):
+        make_runner("crnn_small_mmvtext.py", {"load_from": str(tmp_path / "other.pth")}).test()
+
+
+def test_training_a_spotter_keeps_the_best_tid_f1_and_the_recogniser(make_runner, trained):
+    settings = {"train_cfg.max_epochs": 2, "train_dataloader.sampler.samples_per_epoch": 32}
+    runner = make_runner(SPOTTER, {**settings, "model.recognizer_weights": trained["crnn"]})
+    runner.train()
+    (best,) = Path(runner.work_dir).glob("best_paper_TID_F1_*.pth")
+    whole, part = (
+        read_checkpoint(path)["state_dict"] for path in (best, find_checkpoint(trained["crnn"]))
+    )
+    assert all(torch.equal(whole[f"recognizer.{key}"], part[key]) for key in part)
+    assert "paper/TID_F1" in make_runner(SPOTTER, {"load_from": str(best)}).test()

@@ -1,0 +1,31 @@
+"""A detector outside the package that reads the truth, so that right answers are known."""
+
+import numpy as np
+import torch
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from mmocr.registry import MODELS
+
+
+@MODELS.register_module()
+class OracleDetector(BaseModel):
+    """Gives each readable box as a polygon of five corners, except on every ``miss``-th frame."""
+
+    def __init__(self, reads=True, miss=0):
+        super().__init__(data_preprocessor={"type": "TextDetDataPreprocessor"})
+        self.reads, self.miss = reads, miss
+        self.unused = torch.nn.Parameter(torch.zeros(1))
+
+    def forward(self, inputs, data_samples, mode):
+        for sample in data_samples:
+            place = sample.frame_place
+            truth = place.video.labels.read()
+            seen = not self.miss or place.frame % self.miss != 1
+            rows = truth[(truth.frame == place.frame) & ~truth.text.test("###".__eq__) & seen]
+            sample.pred_instances = InstanceData(
+                polygons=[np.vstack([quad, quad[[0, 3]].mean(0)]).ravel() for quad in rows.quad],
+                scores=torch.full((len(rows),), 0.95),
+            )
+            if self.reads:
+                sample.pred_instances.texts = list(rows.text)
+        return data_samples
