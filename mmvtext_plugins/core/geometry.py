@@ -23,7 +23,9 @@ _OUTLINES = np.array(
         [1, 2, 3, 3],
     ]
 )
-_QUARTERS = np.full(4, 0.25 + 0j)
+_CENTRE_AND_CONTRASTS = np.array(
+    [[0.25] * 4, *np.array([[1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]) / 8**0.5], complex
+)
 _PAIRS_IN_CACHE = 1024
 _CANDIDATES_AT_ONCE = 1 << 18
 # Coarser than rounding error, so that an IoU of exactly one half compares as one half.
@@ -204,21 +206,19 @@ def upright_bounds(quads: np.ndarray) -> np.ndarray:
 
 
 class Shapes(NamedTuple):
-    """Boxes as points of the complex plane. ``axis`` has length 1 and runs along the long side."""
+    """Boxes as points of the complex plane. ``lean`` has twice the angle of the long side."""
 
     centre: np.ndarray
     long: np.ndarray
     short: np.ndarray
-    axis: np.ndarray
+    lean: np.ndarray
 
     @classmethod
     def of(cls, quads: np.ndarray) -> Shapes:
         """From the corners' second moments, so their order does not matter. No side is under 1."""
         corners = np.ascontiguousarray(quads).view(np.complex128)[..., 0]
-        centre = corners @ _QUARTERS
-        offset = corners - centre[:, None]
-        total = (offset * offset.conj()).real.sum(1)
-        lean = (offset * offset).sum(1) + 1e-9
+        parts = _CENTRE_AND_CONTRASTS @ corners.T
+        contrasts = parts[1:]
+        spread, lean = np.add.reduce(np.abs(contrasts) ** 2, initial=1), np.add.reduce(contrasts**2)
         excess = np.abs(lean)
-        long, short = np.sqrt((total + excess) / 2 + 1), np.sqrt(np.abs(total - excess) / 2 + 1)
-        return cls(centre, long, short, np.sqrt(lean / excess))
+        return cls(parts[0], np.sqrt(spread + excess), np.sqrt(np.abs(spread - excess)), lean)

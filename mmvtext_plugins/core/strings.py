@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 ABSENT = -1
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Strings:
     """Row ``i`` holds ``values[codes[i]]``. A row with no value reads as ``""``."""
 

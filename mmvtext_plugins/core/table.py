@@ -22,7 +22,7 @@ COLUMNS = ("frame", "track", "quad", "score", "keyframe", *TEXT_COLUMNS)
 TextLike = Union[Strings, Iterable[Optional[str]], None]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TextTable:
     """One row a box, in order of frame and, within a frame, in the file's order.
 
@@ -110,12 +110,8 @@ class TextTable:
         return len(self.frame)
 
     def __getitem__(self, rows: slice | np.ndarray) -> TextTable:
-        return TextTable(
-            **{column: getattr(self, column)[rows] for column in COLUMNS},
-            labelled_frames=self.labelled_frames,
-            name=self.name,
-            scenario=self.scenario,
-        )
+        columns = [getattr(self, column)[rows] for column in COLUMNS]
+        return TextTable(*columns, self.labelled_frames, self.name, self.scenario)  # type: ignore[call-arg]
 
     def replace(self, **changes: Any) -> TextTable:
         return dataclasses.replace(self, **changes)

@@ -44,7 +44,8 @@ def with_lines_apart(table: TextTable) -> TextTable:
     run_firsts = np.flatnonzero(new_run)
     lasts = (np.diff(run_firsts, append=len(line)) >= LASTING_FRAMES) & (line[run_firsts] >= 0)
     piece = np.cumsum(cuts) - 1
-    may_change = np.bincount(piece[run_firsts], lasts) > 1
+    on_one_row = Motion(piece, rows.frame, shapes).wander[1] < 0.5
+    may_change = (np.bincount(piece[run_firsts], lasts) > 1) & on_one_row
     for part, changing in zip(runs(piece), may_change.tolist()):
         if changing:
             cuts[part.start + _changes(line[part], weight[part])] = True

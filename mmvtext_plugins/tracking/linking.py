@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import math
+from typing import Tuple
+
 import lap
 import numpy as np
 from rapidfuzz.distance import Indel
@@ -22,32 +25,14 @@ _REACH, _REACH_PER_SPEED = 1.0, 0.5
 _SIZE_SPREAD = 0.4
 _VELOCITY_GAIN = 0.7
 _RIVAL_JOLTS = 6
+_SURE_AFFINITY = 0.25
 # How fast a track that is out of sight loses its claim on a box.
 _FADING = 0.05
 # In line heights a frame.
 _STILL_SPEED = 0.02
 
-_TRACK = np.dtype(
-    [
-        ("id", np.int64),
-        ("seen", np.int64),
-        ("hits", np.int64),
-        ("quad", np.float64, (4, 2)),
-        ("last_centre", np.complex128),
-        ("centre", np.complex128),
-        ("velocity", np.complex128),
-        ("drift", np.complex128),  # like velocity, but slow and blind to a change of line
-        ("size", np.complex128),  # see _log_size
-        ("confidence", np.float64),
-        ("streak", np.int64),
-        ("settled", np.bool_),
-    ]
-)
-
-
-def _log_size(shapes: Shapes) -> np.ndarray:
-    size: np.ndarray = (np.log(shapes.long) * 0.5 + np.log(shapes.short) * 1j) / _SIZE_SPREAD
-    return size
+# Centre, size, height, normalised reading and confidence.
+_Box = Tuple[complex, complex, float, str, float]
 
 
 def _square(values: np.ndarray) -> np.ndarray:
@@ -80,65 +65,111 @@ def _camera_jolt(
     return jolt, trust
 
 
+class _Track:
+    """Places are complex numbers, x + iy. So is ``size``: the logarithms of length and height."""
+
+    __slots__ = (
+        "centre",
+        "confidence",
+        "drift",
+        "hits",
+        "id",
+        "last_centre",
+        "last_reading",
+        "quad",
+        "seen",
+        "settled",
+        "size",
+        "still",
+        "streak",
+        "text",
+        "velocity",
+    )
+
+    def __init__(self, number: int, frame: int, box: _Box, velocity: complex) -> None:
+        self.id, self.seen, self.velocity = number, frame, velocity
+        self.centre, self.size, _, self.text, self.confidence = box
+        self.last_centre, self.last_reading = self.centre, self.text
+        self.drift = 0j  # like velocity, but slow, and blind to the jump at a change of line
+        self.hits = self.streak = 1
+        self.settled = self.still = False
+        self.quad: np.ndarray | None = None
+
+    def follow(self, frame: int, box: _Box) -> bool:
+        """Take the box in. True if the track stands still and now reads lastingly otherwise."""
+        centre, size, height, reading, weight = box
+        unseen, hits = frame - self.seen, self.hits
+        repeats = reading == self.last_reading
+        if repeats or not self.settled:
+            step = (centre - self.last_centre) / unseen
+            self.drift += (step - self.drift) / (hits if hits < 10 else 10)
+        self.velocity += (centre - self.centre) * (_VELOCITY_GAIN if hits > 1 else 1) / unseen
+        self.centre = self.last_centre = centre
+        self.size = (self.size + size) / 2
+        self.seen, self.hits, self.last_reading = frame, hits + 1, reading
+        self.streak = self.streak + 1 if repeats else 1
+        self.still = hits >= LASTING_FRAMES - 1 and abs(self.drift) < _STILL_SPEED * height
+
+        # A moving track reads as its surest recent box; a still one holds on to what it settled on.
+        held, lasting = self.still and self.settled, self.streak >= LASTING_FRAMES
+        self.settled = self.settled or lasting
+        self.confidence *= 0.97
+        surest = weight >= self.confidence
+        if surest:
+            self.confidence = weight
+        if reading != self.text and reading and (lasting or (surest and not held)):
+            self.text = reading
+            return held
+        return False
+
+
 class Linker:
-    """Places are complex numbers, x + iy. Matrices have a row a track and a column a box."""
+    """Matrices have a row a track and a column a box."""
 
     def __init__(self, memory: int, min_affinity: float, motion: bool) -> None:
         self._memory, self._min_affinity, self._motion = memory, min_affinity, motion
-        self._tracks = np.zeros(0, _TRACK)
-        self._texts: list[str] = []
-        self._latest_readings: list[str] = []
-        self._next_id = 1
+        self._tracks: list[_Track] = []
+        self._last_id = 0
         self._frame: int | None = None
-        self._stride = 0
+        self._stride = 0  # the least step between two calls, in which gaps are counted
         self._camera = 0j
 
     def link(self, frame: int, rows: TextTable) -> np.ndarray:
         elapsed = self._advance(frame)
-        ids = np.zeros(len(rows), np.int64)
         if not len(rows):
-            return ids
-        tracks, shapes, weight = self._tracks, Shapes.of(rows.quad), confidence(rows.score)
-        size, readings = _log_size(shapes), list(map(normalize, rows.text))
-        if len(tracks):
-            likeness = cdist(self._texts, readings, scorer=Indel.normalized_similarity)
-            if self._motion:
-                place = self._expected_place(frame, shapes, size, likeness)
-                self._forbid_new_captions(place, frame, likeness, readings, weight)
-            else:
-                place = iou_matrix(tracks["quad"], rows.quad)
-            affinity = place * (1 - _TEXT_SHARE + _TEXT_SHARE * likeness)
-            gain = np.minimum(self._min_affinity - affinity, 0)
-            _, track_of = lap.lapjv(gain, extend_cost=True, return_cost=False)
-            boxes = np.flatnonzero((track_of >= 0) & (gain[track_of, np.arange(len(ids))] < 0))
-            if len(boxes):
-                matched = track_of[boxes]
-                self._follow_readings(matched, boxes, readings, weight, shapes)
-                self._follow_motion(matched, frame, elapsed, shapes.centre[boxes], size[boxes])
-                tracks["quad"][matched] = rows.quad[boxes]
-                ids[boxes] = tracks["id"][matched]
-        new = np.flatnonzero(ids == 0)
-        if len(new):
-            born = np.zeros(len(new), _TRACK)
-            ids[new] = born["id"] = self._new_ids(len(new))
-            born["seen"], born["hits"], born["streak"], born["quad"] = frame, 1, 1, rows.quad[new]
-            born["centre"] = born["last_centre"] = shapes.centre[new]
-            born["velocity"], born["size"], born["confidence"] = (
-                self._camera,
-                size[new],
-                weight[new],
+            return np.zeros(0, np.int64)
+        shapes, tracks = Shapes.of(rows.quad), self._tracks
+        size = np.log(shapes.long) * (0.5 / _SIZE_SPREAD) + np.log(shapes.short) * (
+            1j / _SIZE_SPREAD
+        )
+        readings, weight = list(map(normalize, rows.text)), confidence(rows.score)
+        boxes = list(
+            zip(
+                shapes.centre.tolist(),
+                size.tolist(),
+                shapes.short.tolist(),
+                readings,
+                weight.tolist(),
             )
-            self._tracks = np.concatenate([tracks, born])
-            self._texts += [readings[box] for box in new]
-            self._latest_readings += [readings[box] for box in new]
-        return ids
-
-    def _new_ids(self, count: int) -> np.ndarray:
-        self._next_id += count
-        return np.arange(self._next_id - count, self._next_id)
+        )
+        partners: list[_Track | None] = [None] * len(boxes)
+        if tracks:
+            texts = [track.text for track in tracks]
+            likeness = cdist(texts, readings, scorer=Indel.normalized_similarity, dtype=np.float64)
+            by_text = likeness * _TEXT_SHARE + (1 - _TEXT_SHARE)
+            if self._motion:
+                self._forbid_new_captions(by_text, frame, likeness, readings, weight)
+                partners = self._assign_by_course(frame, shapes, size, likeness, by_text)
+            else:
+                last_quads = np.array([track.quad for track in tracks])
+                partners, _ = self._assign(iou_matrix(last_quads, rows.quad) * by_text)
+        ids = self._update(frame, elapsed, boxes, partners)
+        if not self._motion:
+            for track, quad in zip(partners, rows.quad.copy()):
+                track.quad = quad  # type: ignore[union-attr]
+        return np.array(ids, np.int64)
 
     def _advance(self, frame: int) -> int:
-        """Forget old tracks and move the rest. Times count in the least step between two calls."""
         if self._frame is not None and frame <= self._frame:
             raise InputError(
                 f"frame {frame + 1} comes after frame {self._frame + 1}: update needs frames in "
@@ -146,109 +177,100 @@ class Linker:
             )
         elapsed = 0 if self._frame is None else frame - self._frame
         self._frame, self._stride = frame, min(self._stride or elapsed, elapsed)
-        alive = self._tracks["seen"] >= frame - max(self._memory, 2 * self._stride)
-        if not alive.all():
-            kept = np.flatnonzero(alive).tolist()
-            self._tracks = self._tracks[alive]
-            self._texts = [self._texts[track] for track in kept]
-            self._latest_readings = [self._latest_readings[track] for track in kept]
-        self._tracks["centre"] += self._tracks["velocity"] * elapsed
+        oldest = frame - max(self._memory, 2 * self._stride)
+        self._tracks = [track for track in self._tracks if track.seen >= oldest]
+        for track in self._tracks:
+            track.centre += track.velocity * elapsed
         return elapsed
 
-    def _expected_place(
-        self, frame: int, shapes: Shapes, size: np.ndarray, likeness: np.ndarray
-    ) -> np.ndarray:
-        """How well each box fits each track's size and course, with or without a camera jolt."""
-        tracks = self._tracks
-        same_size = np.exp(_square(size - tracks["size"][:, None]) * -0.5)
-        miss = shapes.centre - tracks["centre"][:, None]
-        missed = _square(miss)
-        age = (frame - tracks["seen"])[:, None] / self._stride
-        jolt, trust = _camera_jolt(
-            miss, missed, same_size * (0.05 + likeness**2) / age, shapes.short**2
-        )
+    def _assign(self, affinity: np.ndarray) -> tuple[list[_Track | None], float]:
+        """Each box's track, and the least affinity that a box has with its own."""
+        surplus = np.maximum(affinity - self._min_affinity, 0)
+        tracks, boxes = affinity.shape
+        cost = np.zeros((max(tracks, boxes),) * 2)
+        cost[:tracks, :boxes] -= surplus
+        chosen = lap.lapjv(cost, return_cost=False)[1].tolist()[:boxes]
+        costs = list(map(cost.item, chosen, range(boxes)))
+        partners = [self._tracks[row] if value else None for row, value in zip(chosen, costs)]
+        return partners, self._min_affinity - max(costs)
 
-        travel = np.abs(tracks["velocity"]) * (_REACH_PER_SPEED * self._stride)
-        reach = (_REACH * shapes.short + travel[:, None]) ** 2
-        standing = _square(shapes.centre - tracks["last_centre"][:, None]) + reach * (age > 3)
-        on_course = reach / (reach + np.minimum(missed, standing))
+    def _assign_by_course(
+        self,
+        frame: int,
+        shapes: Shapes,
+        size: np.ndarray,
+        likeness: np.ndarray,
+        by_text: np.ndarray,
+    ) -> list[_Track | None]:
+        """By each track's size and course. Where that leaves doubt, allow for a camera jolt."""
+        state = np.array(
+            [(t.centre, t.size, t.velocity, t.seen, t.last_centre) for t in self._tracks], complex
+        )
+        centre, track_size, velocity, seen, last_centre = state.T[:, :, None]
+        age = (frame - seen.real) / self._stride
+        same_size = np.exp(_square(size - track_size) * -0.5)
+        by_looks = by_text * same_size / (age * _FADING + (1 - _FADING))
+        reach = (np.abs(velocity) * (_REACH_PER_SPEED * self._stride) + _REACH * shapes.short) ** 2
+        miss = shapes.centre - centre
+        missed = _square(miss)
+        place = reach / (reach + missed)
+        partners, weakest = self._assign(place * by_looks)
+        if weakest > _SURE_AFFINITY:
+            return partners
+
+        alike = same_size * (0.05 + likeness**2) / age
+        jolt, trust = _camera_jolt(miss, missed, alike, shapes.short**2)
         jolted = min(trust, 1) * reach / (reach + _square(miss - jolt))
-        place: np.ndarray = np.maximum(on_course, jolted) * same_size / (1 + _FADING * (age - 1))
-        return place
+        # A new caption was given the camera's velocity, and has not moved at all.
+        standing = reach / (reach * (1 + (age > 3)) + _square(shapes.centre - last_centre))
+        return self._assign(np.maximum(np.maximum(place, jolted), standing) * by_looks)[0]
 
     def _forbid_new_captions(
         self,
-        place: np.ndarray,
+        affinity: np.ndarray,
         frame: int,
         likeness: np.ndarray,
         readings: list[str],
         weight: np.ndarray,
     ) -> None:
         """A caption has ended once it is gone for a while, or a sure reading has nothing of it."""
-        tracks = self._tracks
-        height = np.exp(tracks["size"].imag * _SIZE_SPREAD)
-        still = (np.abs(tracks["drift"]) < _STILL_SPEED * height) & (
-            tracks["hits"] >= LASTING_FRAMES
-        )
-        if still.any():
-            place[still & (frame - tracks["seen"] > (LONGEST_DROPOUT + 1) * self._stride)] = 0
-            sure = (weight >= 0.9 * tracks["confidence"][:, None]) & np.array(
-                list(map(bool, readings))
-            )
-            place[(still & tracks["settled"])[:, None] & sure & (likeness < 0.3)] = 0
+        rows = [row for row, track in enumerate(self._tracks) if track.still]
+        if not rows:
+            return
+        still = [self._tracks[row] for row in rows]
+        gone = [[frame - track.seen > (LONGEST_DROPOUT + 1) * self._stride] for track in still]
+        bar = [[0.9 * track.confidence if track.settled else math.inf] for track in still]
+        sure = weight * list(map(bool, readings)) >= bar
+        affinity[rows] *= ~((sure & (likeness[rows] < 0.3)) | gone)
 
-    def _follow_readings(
-        self,
-        matched: np.ndarray,
-        boxes: np.ndarray,
-        readings: list[str],
-        weight: np.ndarray,
-        shapes: Shapes,
-    ) -> None:
-        """A track reads as its surest recent box. A still one ends at a lasting change."""
-        tracks = self._tracks
-        repeats = np.array(
-            [self._latest_readings[t] == readings[b] for t, b in zip(matched, boxes)]
-        )
-        streak = tracks["streak"][matched] * repeats + 1
-        hits, drift = tracks["hits"][matched], tracks["drift"][matched]
-        step = (shapes.centre[boxes] - tracks["last_centre"][matched]) / (
-            self._frame - tracks["seen"][matched]
-        )
-        settled = tracks["settled"][matched]
-        drift += (step - drift) * np.maximum(1 / hits, 0.1) * (repeats | ~settled)
-        held = settled & (np.abs(drift) < _STILL_SPEED * shapes.short[boxes]) & self._motion
-        remembered = tracks["confidence"][matched] * 0.97
-        lasting = streak >= LASTING_FRAMES
-        adopts = lasting | (~held & (weight[boxes] >= remembered))
-        for track, box, adopt, was_held in zip(
-            matched.tolist(), boxes.tolist(), adopts.tolist(), held.tolist()
-        ):
-            reading = self._latest_readings[track] = readings[box]
-            if adopt and reading and reading != self._texts[track]:
-                self._texts[track] = reading
-                if was_held:
-                    tracks["id"][track] = self._new_ids(1)[0]
-        tracks["streak"][matched], tracks["drift"][matched] = streak, drift
-        tracks["settled"][matched] = settled | lasting
-        tracks["confidence"][matched] = np.maximum(remembered, weight[boxes])
+    def _update(
+        self, frame: int, elapsed: int, boxes: list[_Box], partners: list[_Track | None]
+    ) -> list[int]:
+        """Move the tracks on, and start one, in ``partners`` too, for each box that has none."""
+        misses, velocities = [], []
+        for track, box in zip(partners, boxes):
+            if track:
+                if track.seen == frame - elapsed:
+                    misses.append(box[0] - track.centre)
+                if track.follow(frame, box) and self._motion:
+                    track.id = self._new_id()
+                velocities.append(track.velocity)
+        if velocities:  # what is out of sight moves as what is in sight does
+            self._camera = sum(velocities) / len(velocities)
+            jolt = sum(misses) / max(len(misses), 1)
+            for track in self._tracks:
+                if track.seen != frame:
+                    track.centre += jolt
+                    track.velocity += jolt * _VELOCITY_GAIN / elapsed
+                    track.velocity += (self._camera - track.velocity) * 0.2
+        ids = []
+        for index, track in enumerate(partners):
+            if not track:
+                track = partners[index] = _Track(self._new_id(), frame, boxes[index], self._camera)
+                self._tracks.append(track)
+            ids.append(track.id)
+        return ids
 
-    def _follow_motion(
-        self, matched: np.ndarray, frame: int, elapsed: int, centre: np.ndarray, size: np.ndarray
-    ) -> None:
-        tracks = self._tracks
-        miss, unseen = centre - tracks["centre"][matched], frame - tracks["seen"][matched]
-        gain = np.where(tracks["hits"][matched] == 1, 1, _VELOCITY_GAIN)
-        velocity = tracks["velocity"][matched] + miss * gain / unseen
-        self._camera = velocity.sum() / len(velocity)
-        if len(matched) < len(tracks):  # what is out of sight moves as what is in sight does
-            followed = unseen == elapsed
-            jolt = miss @ followed / max(followed.sum(), 1)
-            tracks["centre"] += jolt
-            tracks["velocity"] += jolt * _VELOCITY_GAIN / elapsed
-            tracks["velocity"] += (self._camera - tracks["velocity"]) * 0.2
-        tracks["velocity"][matched] = velocity
-        tracks["centre"][matched] = tracks["last_centre"][matched] = centre
-        tracks["size"][matched] = (tracks["size"][matched] + size) / 2
-        tracks["seen"][matched] = frame
-        tracks["hits"][matched] += 1
+    def _new_id(self) -> int:
+        self._last_id += 1
+        return self._last_id

@@ -8,7 +8,7 @@ from mmvtext_plugins.core.geometry import Shapes
 
 
 class Motion:
-    """Statistics of groups of rows, numbered from 0, in the heights of their lines."""
+    """Statistics of groups of rows, numbered from 0, along x and along y."""
 
     def __init__(self, group: np.ndarray, frame: np.ndarray, shapes: Shapes) -> None:
         self._group, self.rows = group, np.bincount(group)
@@ -17,13 +17,12 @@ class Motion:
         time_spread = np.sqrt(self.mean(time**2)) + 1e-9
         # A detector is least sure of where a long line ends.
         slack = self.height + 0.1 * self.length, self.height
-        self.fixed, self.velocity = [], []
+        self.wander, self.fixed, self.velocity = [], [], []
         for values, unit in zip((shapes.centre.real, shapes.centre.imag), slack):
             offset = values - self.mean(values)[group]
             trend = self.mean(offset * time) / time_spread
-            self.fixed.append(
-                (np.abs(trend) < 0.05 * unit) & (np.sqrt(self.mean(offset**2)) < 0.15 * unit)
-            )
+            self.wander.append(np.sqrt(self.mean(offset**2)) / unit)
+            self.fixed.append((np.abs(trend) < 0.05 * unit) & (self.wander[-1] < 0.15))
             self.velocity.append(trend / time_spread)
 
     def mean(self, values: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def _is_laid_over(table: TextTable) -> np.ndarray:
     """Captions are level, and stand still or scroll along one row of the picture."""
     track, shapes = table.track_index(), Shapes.of(table.quad)
     motion = Motion(track, table.frame, shapes)
-    rise = (shapes.axis**4).imag / 4 * (shapes.long - shapes.short)
+    rise = np.sin(2 * np.angle(shapes.lean)) / 4 * (shapes.long - shapes.short)
     level = np.abs(motion.mean(rise)) < 0.1 * motion.height
     scrolls = (motion.fixed[1] & ~motion.fixed[0] & level)[track]
 

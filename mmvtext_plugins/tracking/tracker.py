@@ -29,7 +29,7 @@ class Settings:
             Otherwise boxes stay as they are, and a track's text is its commonest reading.
     """
 
-    memory: int = 15
+    memory: int = 12
     min_affinity: float = 0.1
     motion: bool = True
     second_pass: bool = True

@@ -75,8 +75,10 @@ def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.
 
 def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
     """Align the distinct readings with the most central one, and vote on each place in it."""
-    if len(readings) == 1:
-        return readings[0], 1.0
+    heaviest = int(weights.argmax())
+    if weights[heaviest] > 0.75 * weights.sum():  # it wins in every place
+        likes = [Levenshtein.normalized_similarity(readings[heaviest], other) for other in readings]
+        return readings[heaviest], float(weights @ likes / weights.sum())
     likeness = cdist(readings, readings, scorer=Levenshtein.normalized_similarity)
     central = int((likeness**2 @ (weights * list(map(len, readings)))).argmax())
     text = readings[central]
