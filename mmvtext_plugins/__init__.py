@@ -19,10 +19,16 @@ _MODULE_OF = {
     "TextTracker": "tracking.tracker",
     "track": "tracking.files",
     "synthesize": "synth.dataset",
+    "spot": "api",
+    "spot_files": "api",
+    "load_models": "api",
 }
 __all__ = list(_MODULE_OF)
 
 if TYPE_CHECKING:
+    from mmvtext_plugins.api import load_models as load_models
+    from mmvtext_plugins.api import spot as spot
+    from mmvtext_plugins.api import spot_files as spot_files
     from mmvtext_plugins.core.errors import InputError as InputError
     from mmvtext_plugins.core.table import TextTable as TextTable
     from mmvtext_plugins.evaluation.compare import compare as compare

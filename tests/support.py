@@ -72,5 +72,5 @@ def run(*command, check=True, env=None, **settings):
         errors="replace",
         **settings,
     )
-    assert not check or done.returncode == 0, done.stdout[-4000:]
+    assert not check or done.returncode == 0, done.stdout[-8000:]
     return done

@@ -9,7 +9,7 @@ from concurrent.futures import BrokenExecutor
 from typing import Sequence
 
 from mmvtext_plugins import __version__
-from mmvtext_plugins.cli import data, demo, scoring, tracking
+from mmvtext_plugins.cli import data, demo, scoring, spotting, tracking
 from mmvtext_plugins.core.errors import InputError
 
 
@@ -19,7 +19,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (tracking, scoring, data, demo):
+    for module in (spotting, tracking, scoring, data, demo):
         module.add_commands(commands)
     return parser
 

@@ -46,3 +46,9 @@ def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) 
     for output in outputs:
         if os.path.exists(output) and identity(output) in protected:
             raise InputError(f"{output}: is one of the inputs; choose another place for the output")
+
+
+def cache_folder() -> Path:
+    """For what can be made again: ``$MMVTEXT_CACHE``, else ``mmvtext`` in the user's cache."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("MMVTEXT_CACHE") or Path(home, "mmvtext"))

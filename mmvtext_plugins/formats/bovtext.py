@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import chain
-from typing import Any, Dict, List, Optional, Tuple, Union
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple, Union
 
 import msgspec
 import numpy as np
@@ -38,7 +38,11 @@ def read(text: str) -> TextTable:
 
 
 def write(table: TextTable) -> bytes:
-    return write_frames(table, _to_boxes)
+    return b"".join(write_parts([table]))
+
+
+def write_parts(parts: Iterable[TextTable]) -> Iterator[bytes]:
+    return write_frames(parts, _to_boxes)
 
 
 def _decode_frame(raw: msgspec.Raw) -> list[_Box]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Iterable, Iterator
 
 import msgspec
 import numpy as np
@@ -62,20 +62,23 @@ def read_frames(
 
 
 def write_frames(
-    table: TextTable, to_boxes: Callable[[TextTable], list[Any]], skip_empty: bool = False
-) -> bytes:
-    """One line a frame."""
-    lines = []
-    boxes: list[Any] = []
-    first = 0
-    for frame, rows in table.frame_slices():
-        if rows.stop > first + len(boxes):
-            first = rows.start
-            boxes = to_boxes(table[first : rows.stop + _BOXES_IN_BATCH])
-        if rows.stop > rows.start or not skip_empty:
-            listed = msgspec.json.encode(boxes[rows.start - first : rows.stop - first])
-            lines.append(b'"%d":%b' % (frame + 1, listed))
-    return b"{\n%b\n}\n" % b",\n".join(lines)
+    parts: Iterable[TextTable], to_boxes: Callable[[TextTable], list[Any]], skip_empty: bool = False
+) -> Iterator[bytes]:
+    """One line a frame. ``parts`` are successive stretches of one video."""
+    yield b"{"
+    separator = b"\n"
+    for table in parts:
+        boxes: list[Any] = []
+        first = 0
+        for frame, rows in table.frame_slices():
+            if rows.stop > first + len(boxes):
+                first = rows.start
+                boxes = to_boxes(table[first : rows.stop + _BOXES_IN_BATCH])
+            if rows.stop > rows.start or not skip_empty:
+                listed = msgspec.json.encode(boxes[rows.start - first : rows.stop - first])
+                yield b'%b"%d":%b' % (separator, frame + 1, listed)
+                separator = b",\n"
+    yield b"\n}\n"
 
 
 def _describe_syntax_error(text: str, message: str) -> str:

@@ -15,7 +15,22 @@ from mmvtext_plugins.formats.catalog import LabelFile, find_label_files
 from mmvtext_plugins.formats.naming import plain_folder
 from mmvtext_plugins.formats.sources import decode, is_stray
 
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".avi", ".mov", ".webm", ".ts", ".flv", ".m4v", ".mpg", ".wmv")
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".mkv",
+    ".avi",
+    ".mov",
+    ".webm",
+    ".ts",
+    ".flv",
+    ".m4v",
+    ".mpg",
+    ".mpeg",
+    ".m2ts",
+    ".mts",
+    ".wmv",
+    ".3gp",
+)
 SPLITS = ("train", "val", "test")
 MOST_VALIDATION_VIDEOS = 8
 

@@ -30,7 +30,7 @@ def write_result(table: TextTable) -> bytes:
         columns = zip(whole_pixels(part), part.text, part.track.tolist())
         return [[*xy, text, track] if with_text else [*xy, track] for xy, text, track in columns]
 
-    return write_frames(table, to_rows, skip_empty=True)
+    return b"".join(write_frames([table], to_rows, skip_empty=True))
 
 
 def _decode_frame(raw: msgspec.Raw) -> list[list[Any]]:

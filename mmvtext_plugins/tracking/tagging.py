@@ -21,12 +21,18 @@ def with_tags(table: TextTable) -> TextTable:
     return table.replace(category=category, language=table.text.map(language_of))
 
 
+def is_level(shapes: Shapes, motion: Motion) -> np.ndarray:
+    """For each of ``motion``'s groups, whether it runs along a row or a column of the picture."""
+    rise = np.sin(2 * np.angle(shapes.lean)) / 4 * (shapes.long - shapes.short)
+    level: np.ndarray = np.abs(motion.mean(rise)) < 0.1 * motion.height + 0.01 * motion.length
+    return level
+
+
 def _is_laid_over(table: TextTable) -> np.ndarray:
     """Captions are level, and stand still or scroll along one row of the picture."""
     track, shapes = table.track_index(), Shapes.of(table.quad)
     motion = Motion(track, table.frame, shapes)
-    rise = np.sin(2 * np.angle(shapes.lean)) / 4 * (shapes.long - shapes.short)
-    level = np.abs(motion.mean(rise)) < 0.1 * motion.height
+    level = is_level(shapes, motion)
     scrolls = (motion.fixed[1] & ~motion.fixed[0] & level)[track]
 
     # When the camera pans, text slides on other rows too.

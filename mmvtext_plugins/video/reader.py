@@ -21,6 +21,10 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 
 # A playlist inside a file must not make FFmpeg open the network.
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
+# Until it dropped this setting, PyAV refused a video whose title is not UTF-8.
+_LENIENT_TAGS = (
+    {"metadata_errors": "replace"} if "metadata_errors" in (av.open.__doc__ or "") else {}
+)
 
 
 class PacketIndex(NamedTuple):
@@ -34,7 +38,7 @@ def open_container(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        container = av.open(f"file:{path}", options=_OPEN_OPTIONS, metadata_errors="replace")
+        container = av.open(f"file:{path}", options=_OPEN_OPTIONS, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         raise InputError(f"{path}: is not a video that can be read ({error.strerror})") from None
     # FFmpeg offers to render any text file as a video of a terminal.

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.model import BaseModel
+from mmengine.runner import load_state_dict
 from mmengine.structures import InstanceData
 from mmocr.registry import MODELS
 
@@ -20,6 +21,7 @@ from mmvtext_plugins.mm.datasets.loading import opened, with_video_loader
 from mmvtext_plugins.mm.models.dictionary import check_characters
 from mmvtext_plugins.mm.models.track_head import build_track_head
 from mmvtext_plugins.mm.samples import place_of, predicted_rows
+from mmvtext_plugins.spotting.models import Reading
 from mmvtext_plugins.tracking.run import checked_ids
 
 
@@ -68,13 +70,19 @@ class VideoTextSpotter(BaseModel):
         del self._unloaded["detector"]
         self.load_missing_weights()
 
+    def load_checkpoint(self, source: str) -> None:
+        path = find_checkpoint(source)
+        checkpoint = read_checkpoint(path)
+        check_characters(self.recognizer, checkpoint, path)
+        load_state_dict(self, OrderedDict(checkpoint.get("state_dict", checkpoint)))
+
     def load_missing_weights(self) -> None:
         for part, source in list(self._unloaded.items()):
             if source is None or not Path(source).expanduser().exists():
                 raise InputError(
                     f"the spotter has no weights for its {part}"
                     + (f": {source} does not exist" if source else "")
-                    + f". Train it, or add --cfg-options model.{part}_weights=CHECKPOINT"
+                    + f". Train it, or set model.{part}_weights to its checkpoint"
                 )
             path = find_checkpoint(source)
             checkpoint = read_checkpoint(path)
@@ -129,14 +137,13 @@ class VideoTextSpotter(BaseModel):
             self._read_and_link(sample)
         return samples
 
-    def read(self, image: np.ndarray, quads: np.ndarray) -> tuple[list[str], np.ndarray]:
-        """The text inside each quad, and the recogniser's confidence in it."""
+    def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
         if not len(quads):
-            return [], np.empty(0)
+            return []
         blank = {"img": image, "img_path": None, "instances": [{"text": ""}]}
         lines = [self.crop_pipeline({**blank, "quad": quad}) for quad in quads]
         readings = [line.pred_text for line in self.recognizer.test_step(pseudo_collate(lines))]
-        return [text.item for text in readings], np.array([_mean(text.score) for text in readings])
+        return [Reading.of(text.item, text.score) for text in readings]
 
     def _read_and_link(self, sample: Any) -> None:
         place = place_of(sample)
@@ -148,7 +155,9 @@ class VideoTextSpotter(BaseModel):
 
         rows = predicted_rows(sample.pred_instances, place.frame)
         if self.recognizer is not None and len(rows):
-            texts, confidence = self.read(opened(place.video.pixels).read(place.frame), rows.quad)
+            texts, confidence, _ = zip(
+                *self.read(opened(place.video.pixels).read(place.frame), rows.quad)
+            )
             rows = rows.with_text(texts).replace(score=rows.score * confidence)
         sample.pred_instances = InstanceData(
             polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
@@ -159,7 +168,3 @@ class VideoTextSpotter(BaseModel):
             sample.pred_instances.texts = rows.text.tolist()
         # The metric runs this same head's second pass when the video ends.
         sample.set_field(self.track_head, "track_head", field_type="metainfo")
-
-
-def _mean(scores: Sequence[float]) -> float:
-    return sum(scores) / len(scores) if len(scores) else 0.0

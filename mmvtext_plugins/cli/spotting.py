@@ -1,0 +1,60 @@
+"""``spot``."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from mmvtext_plugins.cli.options import Commands, add_command, positive
+
+
+def add_commands(commands: Commands) -> None:
+    parser = add_command(commands, "spot", _spot, "Find, follow and read all the text in videos.")
+    parser.add_argument(
+        "VIDEO", nargs="+", help="a video, a folder of videos, or a folder of frames"
+    )
+    parser.add_argument(
+        "--out", required=True, metavar="DIR", help="gets <stem>.json and <stem>.srt"
+    )
+    parser.add_argument(
+        "--models",
+        metavar="SOURCE",
+        help="a folder of ONNX models, or a spotter's config (default: $MMVTEXT_MODELS, else PP-OCR from the hub)",
+    )
+    for kind, meaning in (("vtt", "WebVTT"), ("csv", "a row a track"), ("jsonl", "a line a track")):
+        parser.add_argument(
+            f"--{kind}",
+            action="append_const",
+            const=kind,
+            dest="formats",
+            help=f"also write {meaning}",
+        )
+    parser.add_argument("--every-frame", action="store_true", help="detect and read on every frame")
+    parser.add_argument(
+        "--workers", type=positive, default=1, metavar="N", help="videos at a time (default: 1)"
+    )
+
+
+def _spot(arguments: argparse.Namespace) -> int:
+    from mmvtext_plugins.api import iter_spot_files
+
+    failed = False
+    for outcome in iter_spot_files(
+        arguments.VIDEO,
+        arguments.out,
+        arguments.models,
+        arguments.formats or (),
+        arguments.every_frame,
+        arguments.workers,
+    ):
+        if outcome.files:
+            found = (
+                "done before"
+                if outcome.skipped
+                else f"{outcome.tracks} tracks, {outcome.cues} cues"
+            )
+            print(f"{outcome.video}: {found} -> {', '.join(map(str, outcome.files))}", flush=True)
+        if outcome.error:
+            failed = True
+            print(f"mmvtext: error: {outcome.error}", file=sys.stderr)
+    return int(failed)

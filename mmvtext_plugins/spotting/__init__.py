@@ -1,0 +1,1 @@
+"""All the text in a video, from few calls of a detector and a recogniser."""

@@ -1,0 +1,82 @@
+"""Spotting many videos: one bad file stops no other, and finished ones are skipped."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Callable, Iterator, Sequence
+
+from mmvtext_plugins import __version__
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.formats.layout import VIDEO_SUFFIXES
+from mmvtext_plugins.spotting.models import Models
+from mmvtext_plugins.spotting.outputs import WRITERS, Outputs, assign_outputs
+from mmvtext_plugins.spotting.video import spot_video
+
+
+@dataclass
+class Outcome:
+    """``error`` is set for a video that failed, and for a damaged one whose ``files`` are partial."""
+
+    video: Path
+    files: list[Path] = field(default_factory=list)
+    skipped: bool = False
+    error: str | None = None
+    tracks: int = 0
+    cues: int = 0
+
+
+def find_videos(inputs: Sequence[PathLike]) -> list[Path]:
+    """A folder stands for the videos under it or, if it has none, is itself a video's frames."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, inputs):
+        inside = [
+            Path(folder, name)
+            for folder, _, names in os.walk(path)
+            for name in names
+            if name.lower().endswith(VIDEO_SUFFIXES) and not name.startswith(".")
+        ]
+        for video in sorted(inside) or [path]:
+            found.setdefault(video.resolve(), video)
+    return list(found.values())
+
+
+def spot_each(
+    inputs: Sequence[PathLike],
+    out: PathLike,
+    get_models: Callable[[], Models],
+    formats: Sequence[str],
+    every_frame: bool,
+    workers: int,
+) -> Iterator[Outcome]:
+    """``get_models`` is called in each process, and keeps what it has loaded."""
+    kinds = list(dict.fromkeys(["json", "srt", *formats]))
+    for kind in set(kinds) - WRITERS.keys():
+        raise InputError(f"the formats are {', '.join(WRITERS)}, not {kind!r}")
+    videos = find_videos(inputs)
+    Path(out).mkdir(parents=True, exist_ok=True)
+    jobs = list(zip(videos, assign_outputs(videos, Path(out))))
+    return map_videos(partial(_spot_one, get_models, kinds, every_frame), jobs, "spotting", workers)
+
+
+def _spot_one(
+    get_models: Callable[[], Models], kinds: list[str], every_frame: bool, job: tuple[Path, Outputs]
+) -> Outcome:
+    video, outputs = job
+    models = get_models()  # a fault here is every video's, and stops the batch
+    settings = f"{__version__} {every_frame=} {models.identity}"
+    try:
+        files = outputs.finished(video, settings, kinds)
+        if files:
+            return Outcome(video, files, skipped=True)
+        spotted = spot_video(video, models, every_frame)
+        files = outputs.write(spotted, settings, kinds)
+    except InputError as error:
+        return Outcome(video, error=str(error))
+    except Exception as error:  # whatever one file does to a decoder, the others still get done
+        return Outcome(video, error=f"{video}: {type(error).__name__}: {error}")
+    return Outcome(video, files, False, spotted.problem, len(spotted.tracks), len(spotted.cues))

@@ -1,0 +1,161 @@
+"""One video's result files, and the record that says which files are ours to replace."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Callable, Iterable, Iterator, Sequence
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import atomic_path, write_atomically
+from mmvtext_plugins.core.text import language_of
+from mmvtext_plugins.formats import bovtext
+from mmvtext_plugins.formats.spreadsheet import to_csv
+from mmvtext_plugins.formats.subtitles import to_srt, to_vtt
+from mmvtext_plugins.spotting.video import Spotted
+
+_ROW_KEYS = (
+    "id",
+    "start",
+    "end",
+    "first_frame",
+    "last_frame",
+    "text",
+    "category",
+    "language",
+    "subtitle",
+    "score",
+)
+_SAMPLED_BYTES = 1 << 20
+
+
+def _rows(spotted: Spotted) -> Iterator[tuple[object, ...]]:
+    for t in spotted.tracks:
+        times = round(t.start, 3), round(t.end, 3), t.first + 1, t.last + 1
+        yield t.id, *times, t.text, t.category, language_of(t.text), t.subtitle, t.score
+
+
+def _json_lines(spotted: Spotted) -> Iterator[bytes]:
+    for row in _rows(spotted):
+        yield json.dumps(dict(zip(_ROW_KEYS, row)), ensure_ascii=False).encode() + b"\n"
+
+
+WRITERS: dict[str, Callable[[Spotted], Iterable[bytes]]] = {
+    "json": lambda spotted: bovtext.write_parts(spotted.tables()),
+    "srt": lambda spotted: [to_srt(spotted.cues).encode()],
+    "vtt": lambda spotted: [to_vtt(spotted.cues).encode()],
+    # Without the mark at its start, Excel shows Chinese as noise.
+    "csv": lambda spotted: [to_csv([_ROW_KEYS, *_rows(spotted)]).encode("utf-8-sig")],
+    "jsonl": _json_lines,
+}
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(lambda: file.read(_SAMPLED_BYTES), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def fingerprint(video: Path) -> str:
+    """Tells videos apart without reading them whole, and survives a copy or a move."""
+    digest = hashlib.sha256()
+    if video.is_dir():
+        digest.update(
+            repr(
+                [
+                    (f.name, f.stat().st_size)
+                    for f in sorted(video.iterdir())
+                    if f.is_file() and f.suffix[1:] not in WRITERS
+                ]
+            ).encode()
+        )
+    elif video.is_file():
+        size = video.stat().st_size
+        with video.open("rb") as file:
+            for offset in (0, size // 2, max(size - _SAMPLED_BYTES, 0)):
+                file.seek(offset)
+                digest.update(b"%d" % size + file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()
+
+
+class Outputs:
+    """The files ``folder/<name>.*``. Their record is ``folder/.mmvtext/<name>.json``."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+        self._record_path = folder / ".mmvtext" / f"{name}.json"
+        self._record: dict[str, Any] = {}
+        with suppress(OSError, ValueError):
+            self._record = dict(json.loads(self._record_path.read_bytes()))
+
+    def may_hold(self, video: Path) -> bool:
+        if not self._record or self._record.get("video") == str(video.resolve()):
+            return True
+        return bool(self._record.get("fingerprint") == fingerprint(video))
+
+    def finished(self, video: Path, settings: str, kinds: Sequence[str]) -> list[Path] | None:
+        """The files of an earlier, complete run on the same video with the same settings."""
+        record = self._record
+        if record.get("settings") != settings or record.get("fingerprint") != fingerprint(video):
+            return None
+        latest = {Path(name).suffix[1:]: self.folder / name for name in record.get("latest", ())}
+        # A file that the user has since corrected counts as done, and stays as it is.
+        done = all(kind in latest and latest[kind].is_file() for kind in kinds)
+        return [latest[kind] for kind in kinds] if done else None
+
+    def write(self, spotted: Spotted, settings: str, kinds: Sequence[str]) -> list[Path]:
+        targets = [self._target(kind) for kind in kinds]
+        ours = self._record.setdefault("ours", {})
+        self._record.update(
+            video=str(spotted.video.resolve()),
+            fingerprint=fingerprint(spotted.video),
+            settings=None,
+        )
+        with ExitStack() as stack:
+            for kind, target in zip(kinds, targets):
+                partial = stack.enter_context(atomic_path(target))
+                with partial.open("wb") as file:
+                    file.writelines(WRITERS[kind](spotted))
+                ours[target.name] = [_digest(target), _digest(partial)]
+            self._save()  # first, so that a kill between two files leaves each known as ours
+        self._record.update(
+            settings=None if spotted.problem else settings, latest=[t.name for t in targets]
+        )
+        self._save()
+        return targets
+
+    def _save(self) -> None:
+        write_atomically(self._record_path, json.dumps(self._record))
+
+    def _target(self, kind: str) -> Path:
+        """A file that we did not write, or that was edited since, is never replaced."""
+        for infix in ("", ".mmvtext", *(f".mmvtext{number}" for number in range(2, 100))):
+            target = self.folder / f"{self.name}{infix}.{kind}"
+            known = self._record.get("ours", {}).get(target.name, ())
+            if not os.path.lexists(target) or (target.is_file() and _digest(target) in known):
+                return target
+        raise InputError(f"{self.folder}: has no free name for {self.name}.{kind}")
+
+
+def assign_outputs(videos: Sequence[Path], folder: Path) -> list[Outputs]:
+    """Named by stem. Where that is another video's, its folder's name goes in front."""
+    taken: set[str] = set()
+    assigned = []
+    for video in videos:
+        place = video.resolve()
+        stem = place.name if video.is_dir() else video.stem
+        unique = hashlib.sha256(os.fsencode(place)).hexdigest()[:8]
+        for name in (stem, f"{place.parent.name}_{stem}", f"{stem}_{unique}"):
+            outputs = Outputs(folder, name)
+            if name.casefold() not in taken and outputs.may_hold(video):
+                break
+        taken.add(name.casefold())
+        assigned.append(outputs)
+    return assigned

@@ -1,0 +1,125 @@
+"""Running an ONNX model on whichever runtime measures fastest on this machine."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.metadata
+import json
+import os
+import platform
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Callable
+
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import cache_folder, write_atomically
+from mmvtext_plugins.core.parallel import usable_cores
+
+Network = Callable[[np.ndarray], np.ndarray]
+
+_PACKAGES_OF = {
+    "cuda": ("onnxruntime-gpu",),
+    "openvino": ("openvino",),
+    "onnxruntime": ("onnxruntime", "onnxruntime-gpu"),
+}
+
+
+def open_session(path: Path, cuda: bool = False, optimise: bool = True) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 3, usable_cores()
+    # Spinning threads would take the cores that decoding and the other model need.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    gpu = [("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"})] * cuda
+    try:
+        return onnxruntime.InferenceSession(str(path), options, [*gpu, "CPUExecutionProvider"])
+    except Exception as error:  # its errors share no narrower base
+        raise InputError(f"{path}: is not an ONNX model that can be run ({error})") from None
+
+
+def _with_onnxruntime(path: Path, cuda: bool) -> Network:
+    session = open_session(path, cuda)
+    name = session.get_inputs()[0].name
+    return lambda batch: session.run(None, {name: batch})[0]
+
+
+def _with_openvino(path: Path) -> Network:
+    # Importing OpenVINO's converter, which we do not use, would send a usage report to its makers.
+    blocked = sys.modules.setdefault("openvino.tools.ovc", None) is None  # type: ignore[arg-type]
+    try:
+        import openvino
+    finally:
+        if blocked:
+            sys.modules.pop("openvino.tools.ovc", None)
+    # It takes bf16 by itself, and only where the processor has it.
+    settings = {"ENABLE_CPU_PINNING": False}
+    with suppress(OSError):
+        folder = cache_folder() / "openvino"
+        folder.mkdir(parents=True, exist_ok=True)
+        settings["CACHE_DIR"] = str(folder)  # type: ignore[assignment]
+    try:
+        request = openvino.Core().compile_model(str(path), "CPU", settings).create_infer_request()
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise InputError(f"{path}: is not an ONNX model that can be run ({cause})") from None
+    return lambda batch: request.infer([batch], share_inputs=True)[0]
+
+
+def load_network(path: Path, runtime: str) -> Network:
+    return (
+        _with_openvino(path)
+        if runtime == "openvino"
+        else _with_onnxruntime(path, runtime == "cuda")
+    )
+
+
+def _installed() -> dict[str, str]:
+    versions = {}
+    for runtime, packages in _PACKAGES_OF.items():
+        for package in packages:
+            with suppress(importlib.metadata.PackageNotFoundError):
+                versions[runtime] = importlib.metadata.version(package)
+    return versions
+
+
+def remembered(path: Path, question: str, answer: Callable[[], Any]) -> Any:
+    """``answer()``, kept between runs for as long as the file at ``path`` stays the same."""
+    status = path.stat()
+    key = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {question}"
+    file = cache_folder() / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(file.read_bytes())
+    found = answer()
+    with suppress(OSError):  # a read-only home costs only time
+        write_atomically(file, json.dumps(found))
+    return found
+
+
+def fastest_runtime(detector: Path) -> str:
+    """``$MMVTEXT_RUNTIME`` if set. Otherwise each is timed once on this machine."""
+    installed = _installed()
+    if "onnxruntime" not in installed:
+        raise ModuleNotFoundError(name="onnxruntime")
+    chosen = os.environ.get("MMVTEXT_RUNTIME")
+    if chosen and chosen not in installed:
+        raise InputError(f"MMVTEXT_RUNTIME is {chosen!r}; installed are {', '.join(installed)}")
+
+    def seconds(runtime: str) -> float:
+        network, batch = load_network(detector, runtime), np.zeros((1, 3, 256, 384), np.float32)
+        network(batch)
+        start = time.perf_counter()
+        network(batch), network(batch)
+        return time.perf_counter() - start
+
+    machine = platform.node(), usable_cores(), os.environ.get("CUDA_VISIBLE_DEVICES"), installed
+    return chosen or str(
+        remembered(detector, f"runtime {machine}", lambda: min(installed, key=seconds))
+    )

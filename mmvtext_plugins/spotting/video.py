@@ -1,0 +1,155 @@
+"""Spotting one video."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterable, Iterator
+
+import numpy as np
+
+from mmvtext_plugins.core.geometry import Shapes, upright_bounds
+from mmvtext_plugins.core.groups import runs
+from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.core.text import CAPTION, SCENE
+from mmvtext_plugins.formats.subtitles import Cue
+from mmvtext_plugins.spotting.cues import make_cues, mark_subtitles
+from mmvtext_plugins.spotting.following import Follower
+from mmvtext_plugins.spotting.lines import Line
+from mmvtext_plugins.spotting.looks import GLANCE_PIXELS, Looks, run_ahead
+from mmvtext_plugins.spotting.models import Models
+from mmvtext_plugins.spotting.tracks import Track, TrackStore
+from mmvtext_plugins.tracking.run import track_video
+from mmvtext_plugins.tracking.stillness import Motion
+from mmvtext_plugins.tracking.tagging import is_level
+from mmvtext_plugins.tracking.tracker import TextTracker
+from mmvtext_plugins.video.stream import Picture, VideoStream
+
+_LEAST_SCORE = 0.6
+# Text that never moves and lies this near the top or the bottom is a logo, not a sign.
+_EDGE = 0.15
+
+
+@dataclass
+class Spotted:
+    """All the text of one video. ``problem`` says where a damaged file stopped decoding."""
+
+    video: Path
+    frames: int
+    tracks: list[Track]
+    cues: list[Cue]
+    problem: str | None
+    _store: TrackStore
+
+    def tables(self) -> Iterator[TextTable]:
+        return self._store.tables(self.frames)
+
+    def table(self) -> TextTable:
+        """Every frame's boxes, in the pixels of the upright frame."""
+        return TextTable.concatenate(list(self.tables())).replace(name=self.video.stem)
+
+
+def spot_video(path: Path, models: Models, every_frame: bool = False) -> Spotted:
+    stream, store = VideoStream(path), TrackStore()
+    pictures = progress(stream, path.name, stream.expected_frames or None, "frame")
+    for track, quads in (_from_every_frame if every_frame else _from_looks)(pictures, models):
+        if track.text and track.score >= _LEAST_SCORE:
+            middle = upright_bounds(quads[len(quads) // 2][None])[0] / np.tile(stream.size, 2)
+            track.bounds = tuple(middle.tolist())
+            store.add(track, quads * stream.scale)
+    frames = len(stream.times) - 1
+    tracks = sorted(store.tracks, key=lambda track: (track.first, track.bounds[1], track.bounds[0]))
+    mark_subtitles(tracks, frames, stream.size[0] / stream.size[1])
+    for number, track in enumerate(tracks, 1):
+        track.id, track.start, track.end = (
+            number,
+            stream.times[track.first],
+            stream.times[track.last + 1],
+        )
+        if track.still:  # so does a sign before a camera at rest
+            at_edge = not _EDGE < (track.bounds[1] + track.bounds[3]) / 2 < 1 - _EDGE
+            track.category = (
+                CAPTION
+                if track.subtitle or track.sudden or track.outlasts_cut or at_edge
+                else SCENE
+            )
+    return Spotted(path, frames, tracks, make_cues(tracks, stream.times), stream.problem, store)
+
+
+def _from_looks(pictures: Iterable[Picture], models: Models) -> Iterator[tuple[Track, np.ndarray]]:
+    looks, follower = Looks(pictures, models), Follower(models)
+    for window in run_ahead(looks, depth=2):
+        yield from map(_of_line, follower.advance(window))
+        if window.close and any(
+            line.sudden and line.best.weakest > 0.9 for line in follower.found_late
+        ):
+            looks.glance_pixels = min(2 * looks.glance_pixels, 4 * GLANCE_PIXELS)
+    yield from map(_of_line, follower.finish())
+
+
+def _of_line(line: Line) -> tuple[Track, np.ndarray]:
+    quads = np.array(line.path if line.moving else line.path[:1])
+    shapes = Shapes.of(quads)
+    motion = Motion(np.zeros(len(quads), int), np.arange(len(quads)), shapes)
+    level = bool(is_level(shapes, motion)[0])
+    # A ticker keeps to its row of pixels; a panning camera never does for long.
+    scrolls = (
+        line.moving
+        and level
+        and len(quads) > 10
+        and abs(motion.velocity[1][0]) < 0.01 * abs(motion.velocity[0][0])
+        and motion.wander[1][0] < 0.06
+    )
+    track = Track(
+        line.first,
+        line.last,
+        line.text,
+        round(line.best.confidence, 4),
+        CAPTION if scrolls else SCENE,
+        (0, 0, 0, 0),
+        level and not line.moving,
+        line.sudden,
+        line.outlasts_cut,
+    )
+    return track, quads
+
+
+def _from_every_frame(
+    pictures: Iterable[Picture], models: Models
+) -> Iterator[tuple[Track, np.ndarray]]:
+    def detect() -> Iterator[tuple[Picture, np.ndarray]]:
+        for picture in pictures:
+            yield picture, models.detect(picture.color, None)
+
+    parts = []
+    for picture, quads in run_ahead(detect(), depth=2):
+        readings = models.read(picture.color, quads)
+        text, score = [r.text for r in readings], [r.confidence for r in readings]
+        rows = TextTable.of(
+            quads, picture.number, text=text, score=score, labelled_frames=[picture.number]
+        )
+        parts.append(rows[rows.score >= 0.5])
+    table = track_video(TextTracker(), TextTable.concatenate(parts))
+    table = table[np.argsort(table.track, kind="stable")]
+    for whole in runs(table.track):
+        for part in runs(table.frame[whole] - np.arange(whole.stop - whole.start)):
+            rows = table[whole][part]
+            first, last = rows.frame[[0, -1]].tolist()
+            motion = Motion(np.zeros(len(rows), int), rows.frame, Shapes.of(rows.quad))
+            still = bool(motion.still[0]) and rows.category[0] == CAPTION
+            score = round(float(rows.score.mean()), 4)
+            yield (
+                Track(
+                    first,
+                    last,
+                    rows.text[0],
+                    score,
+                    rows.category[0],
+                    (0, 0, 0, 0),
+                    still,
+                    False,
+                    False,
+                ),
+                rows.quad,
+            )

@@ -1,0 +1,177 @@
+"""A video from start to end, with each frame's time as a player shows it."""
+
+from __future__ import annotations
+
+import math
+from array import array
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Iterator
+
+import av
+import cv2
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.video.reader import FrameFolder, open_container, quarter_turns, upright
+
+# Larger frames are scaled down to this many pixels: text that needs more is not legible in play.
+_MOST_PIXELS = 1920 * 1088
+_FOLDER_FRAME_RATE = 25
+
+
+class Picture:
+    """One frame, upright and with square pixels. Colour is worked out only if asked for."""
+
+    def __init__(self, number: int, gray: np.ndarray, source: Any, turns: int = 0) -> None:
+        self.number, self.gray = number, gray
+        self._source, self._turns = source, turns
+
+    @cached_property
+    def half(self) -> np.ndarray:
+        height, width = (max(side // 2, 1) for side in self.gray.shape)
+        return cv2.resize(
+            self.gray[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA
+        )
+
+    @cached_property
+    def color(self) -> np.ndarray:
+        if isinstance(self._source, np.ndarray):
+            return self._source
+        return upright(self._source.to_ndarray(format="bgr24"), self._turns)
+
+
+class VideoStream:
+    """Iterate over it once. Damage does not raise: what decodes is given, and ``problem`` is set.
+
+    Attributes:
+        times: In seconds, the start of each frame so far; after the last frame, also its end.
+        size: The pictures' width and height.
+        scale: What takes a picture's x and y to the pixels of the upright, stored frame.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.times = path, array("d")
+        self.problem: str | None = None
+        self.size, self.scale = (0, 0), np.ones(2)
+        self._folder = FrameFolder(path) if path.is_dir() else None
+        if self._folder:
+            self.expected_frames = len(self._folder.numbers)
+            return
+        self._container = open_container(path)
+        self._stream = (
+            self._container.streams.best("video")
+            if hasattr(self._container.streams, "best")
+            else self._container.streams.video[0]
+        )
+        self._rate = float(
+            self._stream.average_rate or self._stream.guessed_rate or _FOLDER_FRAME_RATE
+        )
+        self.expected_frames = self._stream.frames or round(
+            (self._container.duration or 0) / av.time_base * self._rate
+        )
+
+    def __iter__(self) -> Iterator[Picture]:
+        yield from self._images(self._folder) if self._folder else self._frames()
+        if not self.size[0]:
+            raise InputError(f"{self.path}: no frame of it can be decoded")
+
+    def _fit(
+        self, width: int, height: int, pixel_shape: Fraction | int = 1, turns: int = 0
+    ) -> tuple[int, int]:
+        """The size to scale stored frames to, before they are turned."""
+        stretch = float(pixel_shape) if abs(pixel_shape - 1) > 0.02 else 1
+        shown = np.array([width * max(stretch, 1), height / min(stretch, 1)])
+        fitted = np.maximum(np.rint(shown * min(math.sqrt(_MOST_PIXELS / shown.prod()), 1)), 1)
+        order = slice(None, None, -1 if turns % 2 else 1)
+        self.size = tuple(fitted[order].astype(int).tolist())
+        self.scale = ((width, height) / fitted)[order]
+        return int(fitted[0]), int(fitted[1])
+
+    def _images(self, folder: FrameFolder) -> Iterator[Picture]:
+        image = None
+        for number in range(len(folder)):
+            try:
+                found = folder.read(number)
+                if image is None:
+                    self._fit(*found.shape[1::-1])
+                image = cv2.resize(found, self.size, interpolation=cv2.INTER_AREA)
+            except InputError as error:
+                if number in folder.numbers:
+                    self.problem = self.problem or str(error)
+            self.times.append(number / _FOLDER_FRAME_RATE)
+            if image is not None:  # a frame that is missing shows as the one before it
+                yield Picture(number, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), image)
+        self.times.append(len(folder) / _FOLDER_FRAME_RATE)
+
+    def _frames(self) -> Iterator[Picture]:
+        stream, step, layout = self._stream, 1 / self._rate, None
+        origin = (self._container.start_time or 0) / av.time_base
+        shown_for, guessed = (
+            step,
+            self._container.format.name == "avi" and stream.codec_context.has_b_frames,
+        )
+        with self._container:
+            for number, frame in enumerate(self._decode()):
+                if layout is None:
+                    turns = quarter_turns(frame, stream)
+                    layout = self._fit(
+                        frame.width, frame.height, stream.sample_aspect_ratio or 1, turns
+                    )
+                following = self.times[-1] + step if self.times else 0
+                time = following if frame.time is None or guessed else frame.time - origin
+                if self.times and time <= self.times[-1]:  # recordings joined end to end
+                    origin, time = origin + time - following, following
+                self.times.append(max(time, 0))
+                shown_for = float((getattr(frame, "duration", 0) or 0) * stream.time_base) or step
+                frame = frame.reformat(*layout, "yuv420p", interpolation="AREA")
+                plane = frame.planes[0]
+                luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[
+                    : frame.height, : frame.width
+                ]
+                yield Picture(number, upright(luma, turns), frame, turns)
+            if self.times:
+                self.times.append(self.times[-1] + shown_for)
+                self._check_length(origin)
+
+    def _decode(self) -> Iterator[Any]:
+        self._stream.thread_type = "AUTO"
+        self._packets = 0
+        try:
+            for packet in self._container.demux(self._stream):
+                self._packets += bool(packet.size)
+                try:
+                    if packet.is_corrupt:
+                        self._note("is damaged")
+                    yield from packet.decode()
+                except av.FFmpegError:
+                    self._note("is damaged")
+        except av.FFmpegError as error:
+            self._note(f"cannot be read ({error.strerror})")
+
+    def _check_length(self, origin: float) -> None:
+        stream, end = self._stream, self.times[-1] + origin
+        if stream.duration and "mp4" in self._container.format.name:
+            short = (
+                self._packets < stream.frames
+                and end
+                < (stream.start_time + stream.duration) * stream.time_base - 1.5 / self._rate
+            )
+        elif "DURATION" in stream.metadata:  # Matroska
+            parts = [float(part) for part in stream.metadata["DURATION"].split(":")]
+            short = (
+                end
+                < sum(part * 60**power for power, part in enumerate(reversed(parts)))
+                - 3 / self._rate
+            )
+        else:
+            short = self._container.format.name == "avi" and end * self._rate < stream.frames - 3
+        if short:
+            self.problem = None
+            self._note("is cut short", len(self.times) - 1)
+
+    def _note(self, what: str, frames: int | None = None) -> None:
+        seconds = self.times[-1] if self.times else 0
+        done = len(self.times) if frames is None else frames
+        self.problem = self.problem or f"{self.path}: {what} after frame {done} ({seconds:.2f} s)"
