@@ -1,3 +1,7 @@
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
 import pytest
 from support import PUBLIC_DATA
 
@@ -39,3 +43,21 @@ def cli(capsys):
         return printed.err if fails else printed.out
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["MMVTEXT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def model_folder():
+    """PP-OCR, as the rapidocr package ships it."""
+    return Path(find_spec("rapidocr").origin).with_name("models")
+
+
+@pytest.fixture(scope="session")
+def models(model_folder):
+    from mmvtext_plugins import load_models
+
+    return load_models(model_folder)

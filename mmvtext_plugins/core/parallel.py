@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import multiprocessing
 import os
+import queue
 import sys
+import threading
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, Callable, Iterable, Iterator, Sequence, TypeVar
@@ -55,3 +57,33 @@ def map_videos(
         finally:
             for future in futures:
                 future.cancel()
+
+
+def run_ahead(items: Iterable[Job], depth: int) -> Iterator[Job]:
+    """``items``, made in another thread and at most ``depth`` before they are used."""
+    made: queue.Queue[tuple[Job] | BaseException | None] = queue.Queue(depth)
+    stopped = threading.Event()
+
+    def make() -> None:
+        try:
+            for item in items:
+                made.put((item,))
+                if stopped.is_set():
+                    return
+            made.put(None)
+        except BaseException as error:
+            made.put(error)
+
+    thread = threading.Thread(target=make, daemon=True)
+    thread.start()
+    try:
+        while (item := made.get()) is not None:
+            if isinstance(item, BaseException):
+                raise item
+            yield item[0]
+    finally:
+        stopped.set()
+        while thread.is_alive():  # a runtime must not be mid-call when the process ends
+            if not made.empty():
+                made.get()
+            thread.join(0.01)

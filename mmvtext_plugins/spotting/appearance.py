@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mmvtext_plugins.core.geometry import side_lengths, upright_quads
+from mmvtext_plugins.core.geometry import side_lengths
 from mmvtext_plugins.video.stream import Picture
 
 _STROKE_HEIGHT = 36
@@ -51,8 +51,13 @@ class Strokes:
         self._total = max(int(self._sure.sum()), 1)
         self._per_cell = max(self._total * self._cell / max(patch.shape), 0.02 * self._cell**2)
 
-    def _patch(self, picture: Picture) -> np.ndarray:
+    def _patch(self, picture: Picture, shift: np.ndarray | None = None) -> np.ndarray:
         patch = picture.gray[self._region]
+        if shift is not None:
+            size, corner = np.array(patch.shape[::-1]), [axis.start for axis in self._region[::-1]]
+            patch = cv2.getRectSubPix(
+                picture.gray, size.tolist(), (corner + (size - 1) / 2 + shift).tolist()
+            )
         size = [max(round(side * self._scale), 1) for side in patch.shape[::-1]]
         patch = cv2.resize(
             patch, size, interpolation=cv2.INTER_AREA if self._scale < 0.5 else cv2.INTER_LINEAR
@@ -66,8 +71,8 @@ class Strokes:
         sure = (ridge >= 0.6 * self._contrast) & (off_shade <= 0.2 * self._contrast)
         return sure, (ridge >= 0.2 * self._contrast) & (off_shade <= 0.5 * self._contrast)
 
-    def change(self, picture: Picture) -> Change:
-        sure, possible = self._marks(self._patch(picture))
+    def change(self, picture: Picture, shift: np.ndarray | None = None) -> Change:
+        sure, possible = self._marks(self._patch(picture, shift))
         lost, gained = self._sure & ~possible, sure & ~self._possible
         return Change(np.count_nonzero(lost) / self._total, self._worst(lost), self._worst(gained))
 
@@ -138,47 +143,3 @@ def _peak_offset(values: np.ndarray, peak: int) -> float:
         return 0.0
     before, top, after = values[peak - 1 : peak + 2].tolist()
     return (after - before) / (2 * (2 * top - before - after) + 1e-9)
-
-
-def without_signs(picture: Picture, quad: np.ndarray, signs: list[np.ndarray]) -> np.ndarray:
-    """A caption's own box, out of one that a detector has run together with signs behind it.
-
-    The caption's colour and rows are taken from its part that is clear of the signs.
-    """
-    left, top = np.maximum(quad.min(0), 0).astype(int)
-    right, bottom = np.ceil(quad.max(0)).astype(int)
-    gray, color = picture.gray[top:bottom, left:right], picture.color[top:bottom, left:right]
-    clear = np.ones(gray.shape, np.uint8)
-    for sign in signs:
-        cv2.fillConvexPoly(clear, np.rint(sign - (left, top)).astype(np.int32), 0)
-    if not clear.size or clear.mean() < 0.25:
-        return quad
-    ridge = cv2.morphologyEx(gray, cv2.MORPH_TOPHAT, np.ones((len(gray) // 6 | 3,) * 2, np.uint8))
-    strong = ridge >= max(0.6 * np.percentile(ridge[clear > 0], 97), 30)
-    if not (strong & (clear > 0)).any():
-        return quad
-    ink = np.median(color[strong & (clear > 0)], axis=0)
-    strokes = strong & (np.abs(color - ink).max(2) < 22)
-    rows = (strokes & (clear > 0)).nonzero()[0]
-    if len(rows) < 20:
-        return quad
-    first, last = np.percentile(rows, [0.5, 99.5]).astype(int)
-    height = max(last - first, 2)
-    in_columns = strokes[first : last + 1].sum(0)
-    nearby = np.convolve(in_columns, np.ones(height))[height // 2 :][: len(in_columns)]
-    columns = np.flatnonzero((in_columns > 1) & (nearby > 0.08 * nearby.max()))
-    if not len(columns):
-        return quad
-    box = (
-        np.array([columns[0], first, columns[-1] + 1, last + 1])
-        + np.array([-1, -1, 1, 1]) * 0.2 * height
-    )
-    # Thin marks, such as a full stop, are easily missed: trim only a stretch that a sign fills.
-    behind = clear[first : last + 1].mean(0) < 0.6
-    if behind[: columns[0]].sum() < 0.7 * height:
-        box[0] = 0
-    if behind[columns[-1] :].sum() < 0.7 * height:
-        box[2] = len(in_columns)
-    if box[0] == 0 and box[2] == len(in_columns) and box[3] - box[1] > 0.7 * len(gray):
-        return quad
-    return np.clip(upright_quads(box)[0] + (left, top), 0, picture.gray.shape[::-1])

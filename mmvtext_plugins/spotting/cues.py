@@ -10,7 +10,7 @@ from mmvtext_plugins.core.text import has_chinese
 from mmvtext_plugins.formats.subtitles import Cue
 from mmvtext_plugins.spotting.tracks import Track
 
-_LEAST_SCORE, _LEAST_SCORE_OF_A_CHARACTER = 0.7, 0.85
+_LEAST_SCORE = 0.7
 _SHORTEST_CUE = 3
 # Lines that start or end within this many frames of each other belong to one cue.
 _TOGETHER = 2
@@ -36,7 +36,7 @@ def mark_subtitles(tracks: Sequence[Track], frames: int, aspect_ratio: float) ->
         track
         for track in tracks
         if track.still
-        and track.score >= (_LEAST_SCORE if len(track.text) > 1 else _LEAST_SCORE_OF_A_CHARACTER)
+        and track.score >= _LEAST_SCORE
         and (
             track.last - track.first + 1 >= _SHORTEST_CUE
             or track.first == 0
@@ -122,26 +122,19 @@ def _unmark_fixtures(subtitles: list[Track], frames: int) -> None:
 
 def make_cues(tracks: Sequence[Track], times: Sequence[float]) -> list[Cue]:
     """A cue for each stretch in which the same lines show, read from the top left."""
-    lines = [track for track in tracks if track.subtitle]
-    edges: dict[int, int] = {}
-    anchor = -_TOGETHER
-    for frame in sorted({edge for track in lines for edge in (track.first, track.last + 1)}):
-        anchor = edges[frame] = (
-            anchor if frame - anchor < _TOGETHER and not _is_gap(lines, anchor, frame) else frame
-        )
-    waiting, shown, cues = sorted(lines, key=lambda track: -track.first), [], []
-    bounds = sorted(set(edges.values()))
-    for first, stop in zip(bounds, bounds[1:]):
-        while waiting and edges[waiting[-1].first] <= first:
+    waiting = sorted((track for track in tracks if track.subtitle), key=lambda track: -track.first)
+    edges = sorted({edge for track in waiting for edge in (track.first, track.last + 1)})
+    shown: list[Track] = []
+    cues = []
+    for first, stop in zip(edges, edges[1:]):
+        while waiting and waiting[-1].first <= first:
             shown.append(waiting.pop())
-        shown = [track for track in shown if edges[track.last + 1] > first]
-        if shown:
+        shown = [track for track in shown if track.last >= first]
+        # Two lines of one cue may be found to start or end a frame apart.
+        brief = stop - first < _TOGETHER and any(track.last > track.first for track in shown)
+        if shown and not brief:
             cues.append(Cue(first, stop - 1, times[first], times[stop], _layout(shown)))
     return cues
-
-
-def _is_gap(lines: list[Track], start: int, stop: int) -> bool:
-    return not any(track.first < stop and track.last >= start for track in lines)
 
 
 def _layout(lines: list[Track]) -> str:

@@ -23,6 +23,7 @@ _LINE_HEIGHT = 48
 # Each new input shape costs a runtime some preparation, so lines are padded to a few widths.
 _LINE_WIDTHS = (96, 192, 320, 480, 720, 1088, 1600, 2400, 3600)
 _MOST_BATCH_COLUMNS = 1920
+_LEAST_SPACE = 0.1
 _PIXEL_THRESHOLD, _BOX_THRESHOLD, _UNCLIP_RATIO = 0.3, 0.5, 1.4
 
 
@@ -50,7 +51,10 @@ class PPOCR:
 
     def detect(self, image: np.ndarray, pixels: int | None) -> np.ndarray:
         size = np.array(image.shape[1::-1])
-        scale = min(math.sqrt((pixels or _FULL_PIXELS) / size.prod()), 1 if pixels else 1.5)
+        scale = min(
+            math.sqrt((pixels or _FULL_PIXELS) / size.prod()),
+            1.5 if pixels is None or pixels > _FULL_PIXELS / 2 else 1,
+        )
         seen = np.maximum(np.rint(size * scale / 32), 1).astype(int) * 32
         resized = cv2.resize(
             image, seen.tolist(), interpolation=cv2.INTER_AREA if scale < 0.45 else cv2.INTER_LINEAR
@@ -81,13 +85,16 @@ class PPOCR:
         if probabilities.shape[1] not in (len(self._characters), len(self._characters) - 1):
             raise InputError(f"{self._files[1]}: its outputs do not fit its list of characters")
         best = probabilities.argmax(1)
+        if probabilities.shape[1] == len(self._characters):
+            # In small or tight lettering the space comes second to "nothing", but far above noise.
+            best[(best == 0) & (probabilities[:, -1] > _LEAST_SPACE)] = len(self._characters) - 1
         firsts = np.flatnonzero(run_starts(best))
         scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], firsts)
         characters = [self._characters[code] for code in best[firsts]]
         inked = [bool(character.strip()) for character in characters]
         written = np.flatnonzero(best[firsts])
         text = _with_chinese_spaces([characters[index] for index in written], firsts[written])
-        return Reading.of(text, scores[inked].tolist())
+        return Reading.of(" ".join(text.split()), scores[inked].tolist())
 
 
 def _with_chinese_spaces(characters: list[str], columns: np.ndarray) -> str:

@@ -10,14 +10,14 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import Shapes, upright_bounds
 from mmvtext_plugins.core.groups import runs
-from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.core.parallel import progress, run_ahead
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.text import CAPTION, SCENE
 from mmvtext_plugins.formats.subtitles import Cue
 from mmvtext_plugins.spotting.cues import make_cues, mark_subtitles
 from mmvtext_plugins.spotting.following import Follower
-from mmvtext_plugins.spotting.lines import Line
-from mmvtext_plugins.spotting.looks import GLANCE_PIXELS, Looks, run_ahead
+from mmvtext_plugins.spotting.lines import SURE, Line
+from mmvtext_plugins.spotting.looks import LOOK_INTERVAL, LOOKS_AHEAD, Looks
 from mmvtext_plugins.spotting.models import Models
 from mmvtext_plugins.spotting.tracks import Track, TrackStore
 from mmvtext_plugins.tracking.run import track_video
@@ -26,7 +26,7 @@ from mmvtext_plugins.tracking.tagging import is_level
 from mmvtext_plugins.tracking.tracker import TextTracker
 from mmvtext_plugins.video.stream import Picture, VideoStream
 
-_LEAST_SCORE = 0.6
+_LEAST_SCORE, _LEAST_SCORE_OF_A_CHARACTER = 0.6, 0.85
 # Text that never moves and lies this near the top or the bottom is a logo, not a sign.
 _EDGE = 0.15
 
@@ -54,9 +54,9 @@ def spot_video(path: Path, models: Models, every_frame: bool = False) -> Spotted
     stream, store = VideoStream(path), TrackStore()
     pictures = progress(stream, path.name, stream.expected_frames or None, "frame")
     for track, quads in (_from_every_frame if every_frame else _from_looks)(pictures, models):
-        if track.text and track.score >= _LEAST_SCORE:
-            middle = upright_bounds(quads[len(quads) // 2][None])[0] / np.tile(stream.size, 2)
-            track.bounds = tuple(middle.tolist())
+        middle = upright_bounds(quads[len(quads) // 2][None])[0] / np.tile(stream.size, 2)
+        track.bounds = tuple(middle.tolist())
+        if _is_text(track):
             store.add(track, quads * stream.scale)
     frames = len(stream.times) - 1
     tracks = sorted(store.tracks, key=lambda track: (track.first, track.bounds[1], track.bounds[0]))
@@ -77,14 +77,21 @@ def spot_video(path: Path, models: Models, every_frame: bool = False) -> Spotted
     return Spotted(path, frames, tracks, make_cues(tracks, stream.times), stream.problem, store)
 
 
+def _is_text(track: Track) -> bool:
+    """Shapes in the scenery get read as one character, unsurely or far larger than any sign."""
+    left, top, right, bottom = track.bounds
+    if len(track.text) == 1:
+        return track.score >= _LEAST_SCORE_OF_A_CHARACTER and (right - left) * (bottom - top) < 0.08
+    return bool(track.text) and track.score >= _LEAST_SCORE
+
+
 def _from_looks(pictures: Iterable[Picture], models: Models) -> Iterator[tuple[Track, np.ndarray]]:
     looks, follower = Looks(pictures, models), Follower(models)
-    for window in run_ahead(looks, depth=2):
+    for window in run_ahead(looks, LOOKS_AHEAD):
         yield from map(_of_line, follower.advance(window))
-        if window.close and any(
-            line.sudden and line.best.weakest > 0.9 for line in follower.found_late
-        ):
-            looks.glance_pixels = min(2 * looks.glance_pixels, 4 * GLANCE_PIXELS)
+        for line in follower.started:
+            if line.sudden and line.best.weakest > SURE:
+                looks.learn_from(window, line.quad, passed_over=len(line.path) > LOOK_INTERVAL)
     yield from map(_of_line, follower.finish())
 
 
@@ -109,7 +116,7 @@ def _of_line(line: Line) -> tuple[Track, np.ndarray]:
         CAPTION if scrolls else SCENE,
         (0, 0, 0, 0),
         level and not line.moving,
-        line.sudden,
+        bool(line.sudden),
         line.outlasts_cut,
     )
     return track, quads
@@ -123,7 +130,7 @@ def _from_every_frame(
             yield picture, models.detect(picture.color, None)
 
     parts = []
-    for picture, quads in run_ahead(detect(), depth=2):
+    for picture, quads in run_ahead(detect(), LOOKS_AHEAD):
         readings = models.read(picture.color, quads)
         text, score = [r.text for r in readings], [r.confidence for r in readings]
         rows = TextTable.of(

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 import torch
 from mmengine.structures import InstanceData
-from support import ROOT
+from support import CONFIGS, ROOT
 
-from mmvtext_plugins import InputError, evaluate
+from mmvtext_plugins import InputError, evaluate, read_labels, spot_files
 from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
 
 SPOTTER = "dbnet_crnn_small_mmvtext.py"
@@ -130,3 +130,14 @@ def test_training_a_spotter_keeps_the_best_tid_f1_and_the_recogniser(make_runner
     )
     assert all(torch.equal(whole[f"recognizer.{key}"], part[key]) for key in part)
     assert "paper/TID_F1" in make_runner(SPOTTER, {"load_from": str(best)}).test()
+
+
+def test_a_trained_pair_serves_spot(trained, dataset, tmp_path):
+    weights = {"detector_weights": trained["dbnet"], "recognizer_weights": trained["crnn"]}
+    (tmp_path / "pair.py").write_text(
+        f"_base_ = [{str(CONFIGS / SPOTTER)!r}]\nmodel = {weights!r}\n"
+    )
+    (outcome,) = spot_files(next(dataset.rglob("*.mp4")), tmp_path, tmp_path / "pair.py")
+    assert outcome.error is None and len(read_labels(outcome.files[0])[0].labelled_frames) == 12
+    with pytest.raises(InputError, match="not a spotter's config"):
+        spot_files(dataset, tmp_path, CONFIGS / "dbnet_small_mmvtext.py")

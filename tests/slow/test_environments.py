@@ -10,8 +10,8 @@ from support import CONFIGS, ROOT, run
 pytestmark = pytest.mark.slow
 
 OLD_STACK = (
-    "torch==2.0.1 torchvision==0.15.2 numpy<1.25 mmengine==0.8.5 mmcv-lite==2.0.1 mmdet==3.1.0 "
-    "mmocr==1.0.1 openmim==0.3.7"
+    "torch==2.0.1 torchvision==0.15.2 numpy<1.25 mmengine==0.8.4 mmcv-lite==2.0.1 mmdet==3.1.0 "
+    "mmocr==1.0.1 openmim==0.3.7 yapf==0.40.1"
 )
 
 

@@ -1,0 +1,70 @@
+"""Small videos with captions whose frames and times are known."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from mmvtext_plugins.synth.lettering import draw_line, paste
+
+
+def pictures(frames, lines, size=(640, 360), cuts=(), pan=2):
+    """Each line is (first, last, text) or, placed by its centre, (first, last, text, x, y)."""
+    width, height = size
+    em = max(min(width // 24, height * 2 // 3), 12)
+    for number in range(frames):
+        if number == 0 or number in cuts:
+            tones = np.random.default_rng(number).integers(20, 235, (9, 30, 3), dtype=np.uint8)
+            wall = cv2.resize(tones, (width + pan * frames, height), interpolation=cv2.INTER_CUBIC)
+        image = wall[:, pan * number :][:, :width].copy()
+        for first, last, text, *place in lines:
+            if first <= number <= last:
+                pixels = draw_line(text, em, (255, 255, 255), outline=(0, 0, 0)).pixels
+                x, y = place or (0.5, 0.88)
+                paste(
+                    image,
+                    pixels,
+                    round(x * width - pixels.shape[1] / 2),
+                    round(y * height - len(pixels) / 2),
+                )
+        yield image
+
+
+def encode(
+    path,
+    images,
+    *,
+    rate=25,
+    ticks=None,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    rotation=0,
+    pixel_shape=1,
+    container_options=None,
+):
+    """``ticks`` are the frames' times, in frames of ``rate``."""
+    with av.open(str(path), "w", options=container_options or {}) as container:
+        options = {
+            "crf": "20",
+            "g": "20",
+            **({"deadline": "realtime"} if "vpx" in codec else {"preset": "veryfast"}),
+        }
+        stream = container.add_stream(codec, rate=rate, options=options)
+        stream.pix_fmt, stream.codec_context.sample_aspect_ratio = pix_fmt, Fraction(pixel_shape)
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for number, image in enumerate(images):
+            image = np.ascontiguousarray(np.rot90(image, -rotation // 90))
+            image = cv2.resize(
+                image,
+                (round(image.shape[1] / pixel_shape), len(image)),
+                interpolation=cv2.INTER_AREA,
+            )
+            if number == 0:
+                stream.height, stream.width = image.shape[:2]
+            frame = av.VideoFrame.from_ndarray(image, format="bgr24")
+            frame.pts, frame.time_base = ticks[number] if ticks else number, 1 / Fraction(rate)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,143 @@
+import csv
+import json
+import shutil
+import sys
+
+import pytest
+from footage import encode, pictures
+from support import run
+
+from mmvtext_plugins import InputError, load_models, read_labels, spot, spot_files
+from mmvtext_plugins.spotting import outputs
+from mmvtext_plugins.spotting.model_files import read_characters
+
+
+@pytest.fixture(autouse=True)
+def default_models(monkeypatch, model_folder):
+    monkeypatch.setenv("MMVTEXT_MODELS", str(model_folder))
+
+
+def video(path, text="你好世界"):
+    path.parent.mkdir(exist_ok=True)
+    return encode(path, pictures(12, [(2, 8, text)] if text else []))
+
+
+def test_every_output(cli, tmp_path):
+    cli(
+        "spot",
+        video(tmp_path / "a.mp4", "=1+1 OK"),
+        "--out",
+        tmp_path / "out",
+        "--vtt",
+        "--csv",
+        "--jsonl",
+    )
+    out = tmp_path / "out"
+    assert (out / "a.srt").read_text() == "1\n00:00:00,080 --> 00:00:00,360\n=1+1 OK\n\n"
+    assert "00:00:00.080 --> 00:00:00.360" in (out / "a.vtt").read_text()
+    (row,) = csv.DictReader((out / "a.csv").read_text("utf-8-sig").splitlines())
+    line = json.loads((out / "a.jsonl").read_text())
+    assert (row["text"], line["text"], line["start"], line["first_frame"]) == (
+        "'=1+1 OK",
+        "=1+1 OK",
+        0.08,
+        3,
+    )
+    (table,) = read_labels(out)
+    assert table.frame.tolist() == list(range(2, 9)) and len(table.labelled_frames) == 12
+    assert set(table.category) == {"caption"} and (table.score > 0.8).all()
+
+
+def test_no_text(cli, tmp_path):
+    cli("spot", video(tmp_path / "a.mp4", None), "--out", tmp_path)
+    assert (tmp_path / "a.srt").read_text() == "" and len(read_labels(tmp_path / "a.json")[0]) == 0
+
+
+def test_bad_files_stop_no_other_and_stems_do_not_clash(cli, tmp_path):
+    (tmp_path / "notes.mp4").write_text("not a video")
+    inputs = [
+        tmp_path / "notes.mp4",
+        tmp_path / "lost.mp4",
+        video(tmp_path / "x" / "a.mp4"),
+        video(tmp_path / "y" / "a.mkv", "再见朋友"),
+    ]
+    errors = cli("spot", *inputs, "--out", tmp_path / "out", fails=True).splitlines()
+    assert "notes.mp4: is not a video" in errors[0] and "lost.mp4: no such file" in errors[1]
+    assert "你好世界" in (tmp_path / "out" / "a.srt").read_text()
+    assert "再见朋友" in (tmp_path / "out" / "y_a.srt").read_text()
+    again = spot_files([tmp_path / "y", tmp_path / "x"], tmp_path / "out")
+    assert [(outcome.files[1].name, outcome.skipped) for outcome in again] == [
+        ("y_a.srt", True),
+        ("a.srt", True),
+    ]
+
+
+def test_only_our_own_files_are_replaced(tmp_path):
+    (tmp_path / "a.srt").write_text("mine")
+    (first,) = spot_files(video(tmp_path / "a.mp4"), tmp_path)
+    assert [file.name for file in first.files] == ["a.json", "a.mmvtext.srt"]
+    (changed,) = spot_files(video(tmp_path / "a.mp4", "再见朋友"), tmp_path)
+    assert changed.files == first.files and "再见朋友" in changed.files[1].read_text()
+    changed.files[1].write_text("corrected")
+    spot_files(video(tmp_path / "a.mp4"), tmp_path)
+    assert [(tmp_path / name).read_text() for name in ("a.srt", "a.mmvtext.srt")] == [
+        "mine",
+        "corrected",
+    ]
+
+
+def test_an_interrupted_run_leaves_nothing_half_written(tmp_path, monkeypatch):
+    def interrupted(spotted):
+        yield b"1\n"
+        raise KeyboardInterrupt
+
+    source = video(tmp_path / "a.mp4")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setitem(outputs.WRITERS, "srt", interrupted)
+        spot_files(source, tmp_path / "out")
+    assert list((tmp_path / "out").iterdir()) == []
+    assert [spot_files(source, tmp_path / "out")[0].skipped for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.avi"])
+def test_a_truncated_file(cli, tmp_path, name):
+    options = {"movflags": "faststart"} if name == "a.mp4" else None
+    path = encode(tmp_path / name, pictures(100, [(2, 8, "你好世界")]), container_options=options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    for _ in range(2):
+        assert "after frame" in cli("spot", path, "--out", tmp_path / "out", fails=True)
+    assert "你好世界" in (tmp_path / "out" / "a.srt").read_text()
+
+
+def test_the_makers_layout_on_each_runtime(tmp_path, model_folder, monkeypatch):
+    for kind in ("det", "rec"):
+        (tmp_path / f"PP-OCRv6_small_{kind}_onnx").mkdir()
+        shutil.copy(
+            model_folder / f"PP-OCRv6_{kind}_small.onnx",
+            tmp_path / f"PP-OCRv6_small_{kind}_onnx" / "inference.onnx",
+        )
+    characters = [
+        {"好": "坏"}.get(char, char)
+        for char in read_characters(model_folder / "PP-OCRv6_rec_small.onnx")
+    ]
+    listing = json.dumps({"PostProcess": {"character_dict": characters}}, ensure_ascii=False)
+    (tmp_path / "PP-OCRv6_small_rec_onnx" / "inference.yml").write_text(listing, encoding="utf-8")
+    for runtime in ("onnxruntime", "openvino"):
+        monkeypatch.setenv("MMVTEXT_RUNTIME", runtime)
+        assert spot(video(tmp_path / "a.mp4"), tmp_path).cues[0].text == "你坏世界"
+    assert "openvino_telemetry" not in sys.modules
+
+
+def test_models_that_cannot_be_had(tmp_path):
+    offline = {"HF_HUB_OFFLINE": 1, "HF_HOME": tmp_path, "MMVTEXT_MODELS": ""}
+    done = run(
+        "mmvtext", "spot", video(tmp_path / "a.mp4"), "--out", tmp_path, env=offline, check=False
+    )
+    assert done.returncode == 1 and "Traceback" not in done.stdout
+    assert "PaddlePaddle/PP-OCRv6_small" in done.stdout and "--models FOLDER" in done.stdout
+    with pytest.raises(InputError, match="exactly one"):
+        load_models(tmp_path)
+    for kind in ("det", "rec"):
+        (tmp_path / f"{kind}.onnx").write_text("not a model")
+    with pytest.raises(InputError, match=r"det\.onnx: is not an ONNX model"):
+        load_models(tmp_path)
