@@ -15,7 +15,7 @@ test_pipeline[1] = dict(
 train_dataloader = dict(
     batch_size=32,
     num_workers=0,
-    sampler=dict(samples_per_epoch=16_000),
+    sampler=dict(samples_per_epoch=16_000, run_length=1),
     batch_sampler=dict(type="WidthBatchSampler"),
     dataset=dict(pipeline=test_pipeline, jitter=0.12, in_memory=True),
 )

@@ -19,6 +19,12 @@ _MODULE_OF = {
     "TextTracker": "tracking.tracker",
     "track": "tracking.files",
     "synthesize": "synth.dataset",
+    "convert": "dataset.convert",
+    "interpolate": "dataset.convert",
+    "stats": "dataset.stats",
+    "check": "dataset.check",
+    "extract": "dataset.pixels",
+    "with_keyframes": "core.keyframes",
     "spot": "api",
     "spot_files": "api",
     "load_models": "api",
@@ -30,7 +36,13 @@ if TYPE_CHECKING:
     from mmvtext_plugins.api import spot as spot
     from mmvtext_plugins.api import spot_files as spot_files
     from mmvtext_plugins.core.errors import InputError as InputError
+    from mmvtext_plugins.core.keyframes import with_keyframes as with_keyframes
     from mmvtext_plugins.core.table import TextTable as TextTable
+    from mmvtext_plugins.dataset.check import check as check
+    from mmvtext_plugins.dataset.convert import convert as convert
+    from mmvtext_plugins.dataset.convert import interpolate as interpolate
+    from mmvtext_plugins.dataset.pixels import extract as extract
+    from mmvtext_plugins.dataset.stats import stats as stats
     from mmvtext_plugins.evaluation.compare import compare as compare
     from mmvtext_plugins.evaluation.evaluate import evaluate as evaluate
     from mmvtext_plugins.evaluation.motmetrics import to_motmetrics as to_motmetrics

@@ -15,6 +15,7 @@ default_hooks = dict(
     checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=3, rule="greater"),
     sampler_seed=dict(type="DistSamplerSeedHook"),
     sync_buffer=dict(type="SyncBuffersHook"),
+    loader_shape=dict(type="LoaderShapeHook"),
     dictionary=dict(type="DictionaryHook"),
 )
 log_level = "INFO"

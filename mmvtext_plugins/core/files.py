@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import uuid
 from contextlib import contextmanager
@@ -11,6 +12,12 @@ from typing import Iterable, Iterator, Union
 from mmvtext_plugins.core.errors import InputError
 
 PathLike = Union[str, "os.PathLike[str]"]
+
+VIDEO_SUFFIXES = tuple(
+    ".mp4 .mkv .avi .mov .webm .ts .mts .m2ts .flv .m4v .mpg .mpeg .wmv .3gp".split()
+)
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_SAMPLED_BYTES = 1 << 20
 
 
 @contextmanager
@@ -52,3 +59,25 @@ def cache_folder() -> Path:
     """For what can be made again: ``$MMVTEXT_CACHE``, else ``mmvtext`` in the user's cache."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("MMVTEXT_CACHE") or Path(home, "mmvtext"))
+
+
+def fingerprint(video: Path) -> str:
+    """Tells videos apart without reading them whole, and survives a copy or a move."""
+    digest = hashlib.sha256()
+    if video.is_dir():
+        digest.update(
+            repr(
+                [
+                    (f.name, f.stat().st_size)
+                    for f in sorted(video.iterdir())
+                    if f.suffix.lower() in IMAGE_SUFFIXES
+                ]
+            ).encode()
+        )
+    elif video.is_file():
+        size = video.stat().st_size
+        with video.open("rb") as file:
+            for offset in (0, size // 2, max(size - _SAMPLED_BYTES, 0)):
+                file.seek(offset)
+                digest.update(b"%d" % size + file.read(_SAMPLED_BYTES))
+    return digest.hexdigest()

@@ -41,3 +41,17 @@ def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> Tex
         labelled_frames=np.unique(frame),
     )
     return rows[np.argsort(frame, kind="stable")]
+
+
+def interpolate(table: TextTable) -> TextTable:
+    """Fill the frames that are not labelled. A labelled frame that lacks a track ends it there."""
+    if not len(table.labelled_frames):
+        return table
+    before, after = track_steps(table)
+    place = np.searchsorted(table.labelled_frames, table.frame)
+    neighbours = place[after] - place[before] == 1
+    filled = TextTable.concatenate(
+        [table, rows_between(table, before[neighbours], after[neighbours])]
+    )
+    first, last = table.labelled_frames[[0, -1]]
+    return filled.replace(labelled_frames=np.arange(first, last + 1))

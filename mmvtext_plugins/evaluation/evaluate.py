@@ -13,7 +13,7 @@ from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.evaluation.protocols import get_protocol
 from mmvtext_plugins.evaluation.scores import Scores, summarize
 from mmvtext_plugins.evaluation.tally import Options, VideoTally, tally_video
-from mmvtext_plugins.formats.catalog import LabelFile, find_label_files
+from mmvtext_plugins.formats.catalog import LabelFile, require_label_files
 from mmvtext_plugins.formats.layout import find_split_labels
 from mmvtext_plugins.formats.naming import pair_by_name
 
@@ -67,15 +67,12 @@ def find_videos(labels: Labels, encoding: str | None, is_truth: bool = False) ->
             raise InputError("the list of tables is empty")
         return labels
     files = find_split_labels(labels, "test", encoding) if is_truth else None
-    files = files or find_label_files(labels, encoding)
-    if not files:
-        raise InputError(f"{labels}: holds no .json or .xml file")
-    return files
+    return files or require_label_files(labels, encoding)
 
 
 def pair_videos(truth: Labels, result: Labels, encoding: str | None = None) -> Paired:
     truths, results = find_videos(truth, encoding, is_truth=True), find_videos(result, encoding)
-    if _is_one_video(truth) and _is_one_video(result):
+    if _is_one_video(truth) and _is_one_video(result) and len(truths) == len(results) == 1:
         return Paired([(truths[0], results[0])], [])
     if len({video.name for video in truths}) < len(truths):
         raise InputError("the true tables need different names")

@@ -9,10 +9,10 @@ from rapidfuzz.distance import Levenshtein
 
 from mmvtext_plugins.core.assignment import uncontested
 from mmvtext_plugins.core.geometry import Overlaps
+from mmvtext_plugins.core.labels import unreadable_rows
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.text import has_chinese, normalize
 from mmvtext_plugins.evaluation.counts import ratio
-from mmvtext_plugins.evaluation.protocols import unreadable_rows
 from mmvtext_plugins.evaluation.scene import Scene
 
 

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import Overlaps
+from mmvtext_plugins.core.labels import frame_text, unreadable_rows
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.text import is_unreadable, normalize
@@ -53,19 +54,6 @@ class Protocol:
     keeps_last_true_repeat: bool = False
     skips_missing_videos: bool = False
     averages_videos: bool = False
-
-
-def frame_text(table: TextTable) -> Strings:
-    return table.text.filled(table.track_text)
-
-
-def unreadable_rows(truth: TextTable) -> np.ndarray:
-    """The boxes that training ignores, and that the ``paper`` protocol does not score."""
-    return (
-        frame_text(truth).test(is_unreadable)
-        | truth.quality.test(lambda quality: quality.strip().lower() == "low")
-        | truth.category.test(lambda category: category.strip().lower() == "illegible")
-    )
 
 
 def _mostly_inside(overlaps: Overlaps) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import PathLike, atomic_path, refuse_overwriting
 from mmvtext_plugins.core.groups import first_of_each
+from mmvtext_plugins.core.labels import frame_text
 from mmvtext_plugins.core.parallel import progress
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.evaluation.evaluate import (
@@ -22,7 +23,7 @@ from mmvtext_plugins.evaluation.evaluate import (
     load,
     pair_videos,
 )
-from mmvtext_plugins.evaluation.protocols import frame_text, listed_text
+from mmvtext_plugins.evaluation.protocols import listed_text
 from mmvtext_plugins.formats import bovtext, icdar, mmvtext
 from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.naming import icdar_number, without_class
@@ -44,9 +45,13 @@ def _class_of(table: TextTable) -> str:
     return table.scenario
 
 
+def _in_whole_pixels(table: TextTable) -> TextTable:
+    return table.replace(quad=table.quad.round())
+
+
 def _pack_mmvtext(table: TextTable) -> dict[str, bytes]:
     name = f"{_class_of(table)}_{without_class(table.name, table.scenario)}"
-    return {f"{name}.json": mmvtext.write_result(table)}
+    return {f"{name}.json": mmvtext.write_result(_in_whole_pixels(table))}
 
 
 def _pack_bovtext(table: TextTable) -> dict[str, bytes]:
@@ -56,7 +61,7 @@ def _pack_bovtext(table: TextTable) -> dict[str, bytes]:
 
 
 def _pack_xml(table: TextTable, stem: str) -> dict[str, bytes]:
-    files = {f"{stem}.xml": icdar.write(table)}
+    files = {f"{stem}.xml": icdar.write(_in_whole_pixels(table), icdar.SUBMISSION)}
     if table.text.present.any() or not len(table):
         files[f"{stem}.txt"] = icdar.write_track_texts(table.replace(track_text=listed_text(table)))
     return files

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Callable, Dict, Iterator, NamedTuple, Sequence, Tuple
+from typing import Any, Callable, Dict, NamedTuple, Sequence, Tuple
 
 import numpy as np
 
 from mmvtext_plugins.core.geometry import Overlaps
+from mmvtext_plugins.core.labels import frame_text, subsets
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
-from mmvtext_plugins.core.text import CAPTION, SCENE, category_of, has_chinese
+from mmvtext_plugins.core.text import category_of
 from mmvtext_plugins.evaluation import frame_level
 from mmvtext_plugins.evaluation.clear import clear_scores, count_clear
 from mmvtext_plugins.evaluation.counts import ratio, stack
 from mmvtext_plugins.evaluation.hota import count_hota, hota_scores
 from mmvtext_plugins.evaluation.losses import count_losses, loss_scores
 from mmvtext_plugins.evaluation.matching import match_frames, match_tracks
-from mmvtext_plugins.evaluation.protocols import Protocol, frame_text, get_protocol
+from mmvtext_plugins.evaluation.protocols import Protocol, get_protocol
 from mmvtext_plugins.evaluation.scene import Scene
 
 # The counts of each family of metrics, under the names that ``_scorers`` gives them.
@@ -69,7 +70,7 @@ def tally_video(
     scene = Scene(truth, result, get_protocol(options.protocol))
     families: Families = {}
     slices: dict[tuple[str, str], Families] = {}
-    subsets = dict(_subsets(truth)) if options.breakdown else {}
+    parts = subsets(truth) if options.breakdown else {}
     for with_text, suffix in ((False, ""), (True, "_T")):
         task = scene.task(with_text)
         matches, credited = match_frames(task), match_tracks(task)
@@ -80,7 +81,7 @@ def tally_video(
             families["hota" + suffix] = count_hota(scene, with_text)
         if options.explain:
             families["losses" + suffix] = count_losses(scene, with_text, credited)
-        for subset, rows in subsets.items():
+        for subset, rows in parts.items():
             elsewhere = np.zeros(len(scene.result), bool)
             elsewhere[placed.b] = ~rows[placed.a]
             elsewhere[matches.b] = ~rows[matches.a]
@@ -96,7 +97,7 @@ def tally_video(
         families["reading_T"] = frame_level.count_readings(
             frame_text(truth)[found.matches.a], frame_text(frames.result)[found.matches.b]
         )
-        for subset, rows in subsets.items():
+        for subset, rows in parts.items():
             slices[subset]["detection"] = found.counts(rows)
     oddities = {
         "repeated_truths": scene.repeated_truths,
@@ -118,15 +119,6 @@ def tally_video(
 
 def _has_text(table: TextTable) -> bool:
     return bool(table.text.present.any() or table.track_text.present.any())
-
-
-def _subsets(truth: TextTable) -> Iterator[tuple[tuple[str, str], np.ndarray]]:
-    chinese = truth.track_text.test(has_chinese) | truth.text.test(has_chinese)
-    yield ("language", "CH"), chinese
-    yield ("language", "AN"), ~chinese
-    categories = truth.category.map(category_of)
-    for category in (CAPTION, SCENE):
-        yield ("category", category), categories.test(category.__eq__)
 
 
 def _count_categories(scene: Scene, matches: Overlaps) -> CategoryCounts:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
-from mmvtext_plugins.formats.fields import TrackIds
+from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows
 from mmvtext_plugins.formats.frames_json import read_frames, write_frames
 
 
@@ -91,12 +91,10 @@ def _to_table(boxes: list[_Box], frame: np.ndarray, ids: TrackIds) -> TextTable:
 
 
 def _to_boxes(table: TextTable) -> list[_Box]:
-    points = table.quad.reshape(-1, 8)
-    whole = (points == points.round()).all()
     return list(
         map(
             _Box,
-            (points.astype(np.int64) if whole else points).tolist(),
+            coordinate_rows(table),
             [None if track == NO_TRACK else track for track in table.track.tolist()],
             table.text.tolist(None),
             table.track_text.tolist(None),

@@ -4,26 +4,40 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Iterable, Sequence
+
+import numpy as np
 
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import PathLike, write_atomically
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.formats import bovtext, icdar, mmocr_frames, mmvtext
-from mmvtext_plugins.formats.fields import TrackIds, check_text_lengths, with_small_ids
+from mmvtext_plugins.formats import (
+    bovtext,
+    coco_video,
+    cvat,
+    icdar,
+    mmocr_frames,
+    mmvtext,
+    roadtext,
+    yvt,
+)
+from mmvtext_plugins.formats.fields import TrackIds, check_limits, with_small_ids
 from mmvtext_plugins.formats.naming import scenario_of, video_name
 from mmvtext_plugins.formats.sources import Source, decode, list_sources
+from mmvtext_plugins.formats.xml_events import decode_xml, root_of
 
 _OUR_SCORES = re.compile(rb'\{\s*"protocol"|.*\(protocol: ')
 _FIRST_BOX = re.compile(r"\[\s*([\[{])")
+_OF_MANY_VIDEOS = {"coco-video": coco_video, "roadtext": roadtext}
+_HEAD_BYTES = 1024
 
 
 @dataclass(frozen=True)
 class LabelFile:
-    """One video's truth or result, found but not yet read."""
+    """One video's truth or result, not yet read unless it shares its file with other videos."""
 
     name: str
     scenario: str
@@ -31,6 +45,7 @@ class LabelFile:
     track_texts: Source | None = None
     encoding: str | None = None
     frame_files: tuple[Source, ...] = ()
+    already_read: tuple[str, TextTable] | None = field(default=None, compare=False, repr=False)
 
     @property
     def paths(self) -> list[Path]:
@@ -39,29 +54,43 @@ class LabelFile:
         ]
 
     def read(self) -> TextTable:
-        if self.frame_files:
-            table = mmocr_frames.read(self.frame_files, self.encoding)
-            return table.replace(name=self.name, scenario=self.scenario)
+        return self.read_with_format()[1]
+
+    def read_with_format(self) -> tuple[str, TextTable]:
         ids = TrackIds()
-        with located(self.source):
-            table = _parse(self.source.read(), self.source.suffix, self.encoding, ids)
-        if self.track_texts and table.track.size:
+        if self.frame_files:
+            kind, table = "mmocr", mmocr_frames.read(self.frame_files, self.encoding)
+        else:
+            with located(self.source):
+                kind, table = self.already_read or _parse(self.source, self.encoding, ids)
+        if self.track_texts and kind == "icdar":
             with located(self.track_texts):
                 texts = icdar.read_track_texts(decode(self.track_texts.read(), self.encoding), ids)
             # The empty value marks a list that exists, even if it names none of these tracks.
             listed = Strings.of([*map(texts.get, table.track.tolist()), ""])
-            table = table.replace(track_text=listed[:-1])
+            table = table.replace(track_text=listed[np.arange(len(table))])
         with located(self.source):
-            check_text_lengths(table)
-        return with_small_ids(table).replace(name=self.name, scenario=self.scenario)
+            check_limits(table)
+        return kind, with_small_ids(table).replace(name=self.name, scenario=self.scenario)
 
 
-def _parse(data: bytes, suffix: str, encoding: str | None, ids: TrackIds) -> TextTable:
-    if suffix == ".xml":
-        return icdar.read(data, encoding, ids)
-    text = decode(data, encoding)
+def _parse(source: Source, encoding: str | None, ids: TrackIds) -> tuple[str, TextTable]:
+    if source.suffix == ".xml":
+        text = decode_xml(source.read(), encoding)
+        return (
+            ("cvat", cvat.read(text, ids))
+            if root_of(text) == "annotations"
+            else ("icdar", icdar.read(text, ids))
+        )
+    text = decode(source.read(), encoding)
+    if source.suffix == ".txt":
+        return "yvt", yvt.read(text, ids)
     first_box = _FIRST_BOX.search(text)
-    return (mmvtext if first_box and first_box[1] == "[" else bovtext).read(text)
+    return (
+        ("mmvtext", mmvtext.read(text))
+        if first_box and first_box[1] == "["
+        else ("bovtext", bovtext.read(text))
+    )
 
 
 def find_label_files(path: PathLike, encoding: str | None = None) -> list[LabelFile]:
@@ -70,25 +99,61 @@ def find_label_files(path: PathLike, encoding: str | None = None) -> list[LabelF
     sources = list_sources(path)
     if len(sources) == 1 and sources[0].suffix == ".zip" and path.is_dir():
         return find_label_files(sources[0].path, encoding)
-    folder = path.absolute().name
+    folder = path.absolute().stem if path.is_file() else path.absolute().name
     if path.is_file() and path.suffix.lower() != ".zip":
-        if sources[0].suffix not in (".json", ".xml"):
-            raise InputError(f"{path}: expected a .json, .xml or .zip file, or a folder")
+        if sources[0].suffix not in (".json", ".xml", ".txt"):
+            raise InputError(f"{path}: expected a .json, .xml, .txt or .zip file, or a folder")
         folder = path.absolute().parent.name
-        beside = (path.with_suffix(suffix) for suffix in (".txt", ".TXT"))
+        beside = [
+            path.with_suffix(suffix) for suffix in (".txt", ".TXT") if sources[0].suffix == ".xml"
+        ]
         sources += [Source.of(file) for file in beside if file.is_file()]
     by_place = {str(source.relative).lower(): source for source in sources}
     found = _videos_in_frame_files(sources, path, encoding)
     frame_files = {source for file in found for source in file.frame_files}
     for source in sources:
-        if source.suffix not in (".json", ".xml") or source in frame_files:
-            continue
-        name = video_name(source.relative.stem)
-        scenario = scenario_of(name, source.relative.parent.name, folder)
-        texts = by_place.get(str(source.relative.with_suffix(".txt")).lower())
-        texts = texts if source.suffix == ".xml" else None
-        found.append(LabelFile(name, scenario, source, texts, encoding))
+        if source not in frame_files:
+            texts = (
+                by_place.get(str(source.relative.with_suffix(".txt")).lower())
+                if source.suffix == ".xml"
+                else None
+            )
+            with located(source):
+                found += _videos_in(source, texts, folder, encoding)
     return _with_distinct_names(found)
+
+
+def require_label_files(path: PathLike, encoding: str | None = None) -> list[LabelFile]:
+    files = find_label_files(path, encoding)
+    if not files:
+        raise InputError(
+            f"{path}: holds no labels in a format that can be read (.json, .xml or YVT's .txt)"
+        )
+    return files
+
+
+def _videos_in(
+    source: Source, texts: Source | None, folder: str, encoding: str | None
+) -> list[LabelFile]:
+    head = source.head(_HEAD_BYTES) if source.suffix in (".json", ".txt") else b""
+    if source.suffix not in (".json", ".xml") and not yvt.STARTS_LIKE.match(head):
+        return []
+    subfolder = source.relative.parent.name
+    for kind, module in _OF_MANY_VIDEOS.items():
+        if module.STARTS_LIKE.match(head):
+            return [
+                LabelFile(
+                    table.name,
+                    table.scenario or scenario_of(table.name, "", ""),
+                    source,
+                    already_read=(kind, table),
+                )
+                for table in module.read(decode(source.read(), encoding))
+            ]
+    name = video_name(source.relative.stem)
+    if name == "annotations":  # as CVAT names every export
+        name, subfolder = subfolder or folder, ""
+    return [LabelFile(name, scenario_of(name, subfolder, folder), source, texts, encoding)]
 
 
 def _videos_in_frame_files(

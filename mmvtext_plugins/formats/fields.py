@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Dict, Hashable, Sequence
+from typing import Any, Dict, Hashable, Sequence
 
 import numpy as np
 
-from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.limits import MAX_BOXES_PER_FRAME, MAX_FRAME_NUMBER, MAX_TEXT_LENGTH
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 
@@ -17,12 +17,12 @@ _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})(?:\.0*)?")
 _FIRST_NAMED_ID = 10**18
 
 
-def frame_index(number: str) -> int:
-    """The index from 0 of a frame that a file counts from 1."""
+def frame_index(number: str, first: int = 1) -> int:
+    """The index from 0 of a frame that a file counts from ``first``."""
     match = _FRAME_KEY.fullmatch(number)
     if match is None:
         raise InputError(f'{number[:40]!r} is not a frame number such as "1"')
-    index = int(match[1]) - 1
+    index = int(match[1]) - first
     if index < 0:
         raise InputError("frame 0: frames count from 1 in this format; add 1 to every frame")
     if index >= MAX_FRAME_NUMBER:
@@ -35,7 +35,11 @@ def check_box_count(count: int) -> None:
         raise InputError(f"holds more than the limit of {MAX_BOXES_PER_FRAME:,} boxes a frame")
 
 
-def check_text_lengths(table: TextTable) -> None:
+def check_limits(table: TextTable) -> None:
+    frames, boxes = np.unique(table.frame, return_counts=True)
+    if len(frames):
+        with located(f"frame {frames[boxes.argmax()] + 1}"):
+            check_box_count(boxes.max())
     for column in (table.text, table.track_text):
         too_long = column.test(lambda text: len(text) > MAX_TEXT_LENGTH)
         if too_long.any():
@@ -75,6 +79,10 @@ def with_small_ids(table: TextTable) -> TextTable:
     return table.replace(track=track)
 
 
-def whole_pixels(table: TextTable) -> list[list[int]]:
-    """Coordinates for formats that hold integers only."""
-    return np.rint(table.quad).astype(np.int64).reshape(-1, 8).tolist()
+def coordinate_rows(table: TextTable) -> list[list[Any]]:
+    """Eight numbers a row: integers, unless any coordinate has a fraction."""
+    points = table.quad.reshape(-1, 8)
+    rows: list[list[Any]] = (
+        points.astype(np.int64) if (points == points.round()).all() else points
+    ).tolist()
+    return rows

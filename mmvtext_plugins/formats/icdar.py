@@ -1,58 +1,54 @@
-"""The XML of ICDAR 2013 and 2015 Text in Videos and of DSText, with its list of track texts."""
+"""The XML of ICDAR 2013 and 2015 Text in Videos, DSText and LSVTD, with its list of track texts."""
 
 from __future__ import annotations
 
 import re
 from array import array
-from xml.parsers import expat
-
-import numpy as np
+from typing import Mapping
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.groups import first_of_each
-from mmvtext_plugins.core.limits import MAX_XML_DEPTH
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.formats.fields import TrackIds, check_box_count, frame_index, whole_pixels
-from mmvtext_plugins.formats.sources import decode
+from mmvtext_plugins.formats.fields import TrackIds, check_box_count, coordinate_rows, frame_index
+from mmvtext_plugins.formats.xml_events import XMLReader, escape
 
-_DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
+# The attribute that holds each column.
+SUBMISSION = {"text": "Transcription"}
+ICDAR = {**SUBMISSION, "language": "Language", "quality": "Quality"}
+DSTEXT = {**SUBMISSION, "category": "category", "language": "language"}
+
 # Real lists leave quotes inside a text unescaped, so they are not CSV.
 _TRACK_LINE = re.compile(r'"?([^",;\t]+)"?\s*[,;\t]\s*(?:"(.*)"|(.*))')
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_ESCAPES = str.maketrans({char: f"&#{ord(char)};" for char in '&<>"\t\n\r'})
-_TEXT_ATTRIBUTES = ("id", "transcription", "category", "language", "quality")
+_ATTRIBUTES = ("id", "transcription", "category", "language", "quality")
 
 
-class _Reader:
+class _Reader(XMLReader):
     def __init__(self) -> None:
-        self.depth = 0
         self.labelled: list[int] = []
         self.boxes_in_frame = 0
-        self.frame = array("q")
-        self.points = array("d")
-        self.attributes: dict[str, list[str | None]] = {name: [] for name in _TEXT_ATTRIBUTES}
+        self.frame, self.points = array("q"), array("d")
+        self.attributes: dict[str, list[str | None]] = {name: [] for name in _ATTRIBUTES}
         self.shared: dict[str | None, str | None] = {}
 
-    def start(self, tag: str, written: dict[str, str]) -> None:
-        self.depth += 1
-        if self.depth > MAX_XML_DEPTH:
-            raise InputError(f"elements are nested past the limit of {MAX_XML_DEPTH}")
-        tag = tag.lower()
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self.depth == 1:
             if tag != "frames":
-                raise InputError(f"the root element is <{tag:.40}>, not ICDAR's <Frames>")
+                raise InputError(
+                    f"the root element is <{tag:.40}>, not ICDAR's <Frames> or CVAT's <annotations>"
+                )
         elif tag == "point":
             try:
-                self.points.append(float(written["x" if "x" in written else "X"]))
-                self.points.append(float(written["y" if "y" in written else "Y"]))
+                self.points.append(float(attributes["x" if "x" in attributes else "X"]))
+                self.points.append(float(attributes["y" if "y" in attributes else "Y"]))
             except (KeyError, ValueError):
                 raise InputError("a <Point> needs numbers for x and y") from None
-        elif tag == "object":
-            self._start_object({name.lower(): value for name, value in written.items()})
-        elif tag == "frame":
-            number = {name.lower(): value for name, value in written.items()}.get("id", "")
-            self.labelled.append(frame_index(number))
-            self.boxes_in_frame = 0
+        elif tag in ("object", "frame"):
+            written = {name.lower(): value for name, value in attributes.items()}
+            if tag == "object":
+                self._start_object(written)
+            else:
+                self.labelled.append(frame_index(written.get("id", "")))
+                self.frame_number, self.boxes_in_frame = self.labelled[-1] + 1, 0
 
     def _start_object(self, written: dict[str, str]) -> None:
         if not self.labelled:
@@ -65,35 +61,13 @@ class _Reader:
             column.append(self.shared.setdefault(value, value))
 
     def end(self, tag: str) -> None:
-        self.depth -= 1
         if self.depth < 3 and len(self.points) != 8 * len(self.frame):
             raise InputError("an <object> needs exactly four <Point> elements")
 
 
-def _refuse_entities(*declaration: object) -> None:
-    raise InputError("XML entities and document type definitions are not accepted")
-
-
-def read(data: bytes, encoding: str | None, ids: TrackIds) -> TextTable:
-    declared = _DECLARED_ENCODING.match(data)
-    text = decode(data, encoding or (declared[1].decode() if declared else None))
+def read(text: str, ids: TrackIds) -> TextTable:
     reader = _Reader()
-    parser = expat.ParserCreate()
-    parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
-    parser.StartDoctypeDeclHandler = _refuse_entities
-    body = text.lstrip()
-    skipped_lines = text.count("\n", 0, len(text) - len(body))
-    try:
-        parser.Parse(body, True)
-    except (InputError, expat.ExpatError) as error:
-        place = f"line {parser.CurrentLineNumber + skipped_lines}"
-        if reader.labelled:
-            place += f", frame {reader.labelled[-1] + 1}"
-        if isinstance(error, InputError):
-            raise InputError(f"{place}: {error}") from None
-        raise InputError(f"{place}: not valid XML ({expat.ErrorString(error.code)})") from None
-    boxes_in_frame = np.unique(reader.frame, return_counts=True)[1]
-    check_box_count(boxes_in_frame.max(initial=0))  # a frame may be opened more than once
+    reader.parse(text)
     return TextTable.of(
         reader.points,
         reader.frame,
@@ -119,22 +93,24 @@ def read_track_texts(text: str, ids: TrackIds) -> dict[int, str]:
     return texts
 
 
-def write(table: TextTable) -> bytes:
-    """Only what the competition server's schema allows: ids, texts and integer points."""
-    texts = table.text.map(lambda text: _NOT_IN_XML.sub("", text).translate(_ESCAPES))
+def write(table: TextTable, attribute_of: Mapping[str, str] = ICDAR) -> bytes:
+    attributes = [
+        getattr(table, column).map(lambda value, name=name: f' {name}="{escape(value)}"')
+        for column, name in attribute_of.items()
+    ]
+    points = '<Point x="{}" y="{}"/>' * 4
+    objects = [
+        f'    <object ID="{track}"{"".join(tags)}>{points.format(*xy)}</object>'
+        for track, xy, *tags in zip(table.track.tolist(), coordinate_rows(table), *attributes)
+    ]
     lines = ['<?xml version="1.0" encoding="utf-8"?>', "<Frames>"]
-    points = '<Point x="%d" y="%d"/>' * 4
     for frame, rows in table.frame_slices():
-        part = table[rows]
-        lines.append(f'  <frame ID="{frame + 1}">')
-        for track, text, xy in zip(part.track, texts[rows].tolist(None), whole_pixels(part)):
-            reading = "" if text is None else f' Transcription="{text}"'
-            lines.append(f'    <object ID="{track}"{reading}>{points % tuple(xy)}</object>')
-        lines.append("  </frame>")
+        lines += [f'  <frame ID="{frame + 1}">', *objects[rows], "  </frame>"]
     return "\n".join([*lines, "</Frames>\n"]).encode()
 
 
 def write_track_texts(table: TextTable) -> bytes:
-    listed = table[first_of_each(table.track) & table.track_text.present]
+    listed = table[table.track_text.present]
+    listed = listed[first_of_each(listed.track)]
     texts = listed.track_text.map(lambda text: " ".join(text.splitlines()))
     return "".join(f'"{track}","{text}"\n' for track, text in zip(listed.track, texts)).encode()

@@ -5,35 +5,22 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import Callable, NamedTuple
+from typing import NamedTuple
 
 from mmvtext_plugins.core.errors import InputError, located
-from mmvtext_plugins.core.files import PathLike
-from mmvtext_plugins.formats.catalog import LabelFile, find_label_files
-from mmvtext_plugins.formats.naming import plain_folder
+from mmvtext_plugins.core.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike
+from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, require_label_files
+from mmvtext_plugins.formats.naming import plain_folder, video_name
 from mmvtext_plugins.formats.sources import decode, is_stray
 
-VIDEO_SUFFIXES = (
-    ".mp4",
-    ".mkv",
-    ".avi",
-    ".mov",
-    ".webm",
-    ".ts",
-    ".flv",
-    ".m4v",
-    ".mpg",
-    ".mpeg",
-    ".m2ts",
-    ".mts",
-    ".wmv",
-    ".3gp",
-)
 SPLITS = ("train", "val", "test")
 MOST_VALIDATION_VIDEOS = 8
 
+_DEEPEST_VIDEO = 5
+_OTHER_SPLIT = {"train": "^test|_test$", "test": "^train|_train$"}
 _ANNOTATION_FOLDER = re.compile(r"annotations?")
 
 
@@ -47,15 +34,27 @@ def find_split_labels(
 ) -> list[LabelFile] | None:
     """The label files of the published split ``train`` or ``test``, or None if there is none."""
     top = _entries(Path(root))
-    own_folder = top.get(f"{split}_annotation") or top.get(f"{split}_annotations")
-    if split in top and top[split].is_dir():
-        own_folder = _annotation_folder(top[split]) or own_folder or top[split]
-    if own_folder:
-        return find_label_files(own_folder, encoding) or None
-    shared_folder, listing = _annotation_folder(Path(root)), top.get(f"{split}_list.txt")
-    if shared_folder and listing:
-        return _listed(find_label_files(shared_folder, encoding), listing) or None
+    shared, own = _annotation_folder(Path(root)), _split_entry(top, split)
+    labels = top.get(f"{split}_annotation") or top.get(f"{split}_annotations")
+    if own and own.is_dir():
+        labels = _annotation_folder(own) or labels or own
+    labels = (
+        labels or top.get(f"{split}.json") or (shared and _split_entry(_entries(shared), split))
+    )
+    if labels:
+        return find_label_files(labels, encoding) or None
+    listing = top.get(f"{split}_list.txt")
+    if shared and listing:
+        return _listed(find_label_files(shared, encoding), listing) or None
     return None
+
+
+def find_dataset_labels(root: PathLike, encoding: str | None = None) -> dict[str, list[LabelFile]]:
+    """The label files of each published split or, where there are no splits, all under ``""``."""
+    found = {split: find_split_labels(root, split, encoding) for split in ("train", "test")}
+    return {split: files for split, files in found.items() if files} or {
+        "": require_label_files(root, encoding)
+    }
 
 
 def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[DatasetVideo]:
@@ -78,8 +77,8 @@ def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[
             raise InputError(f"{root}: needs two training videos, since one is kept for validation")
         held_out = _validation_names([file.name for file in files])
         files = [file for file in files if (file.name in held_out) == (split == "val")]
-    entries = lru_cache(maxsize=None)(_entries)
-    return [DatasetVideo(file, _find_pixels(root, published, file, entries)) for file in files]
+    finder = PixelFinder(root)
+    return [DatasetVideo(file, finder.require(file, published)) for file in files]
 
 
 def _validation_names(names: list[str]) -> set[str]:
@@ -94,6 +93,14 @@ def _entries(folder: Path) -> dict[str, Path]:
     return {
         name.lower(): folder / name for name in sorted(os.listdir(folder)) if not is_stray(name)
     }
+
+
+def _split_entry(entries: dict[str, Path], split: str) -> Path | None:
+    """Such as ``Train``, or ICDAR's ``ch3_train``."""
+    named = (
+        path for name, path in entries.items() if re.fullmatch(f"(?:.*[_-])?{split}(?:ing)?", name)
+    )
+    return entries.get(split) or next(named, None)
 
 
 def _annotation_folder(parent: Path) -> Path | None:
@@ -126,35 +133,67 @@ def _listed(files: list[LabelFile], listing: Path) -> list[LabelFile]:
     return [file for file in files if file.name in chosen]
 
 
-def _find_pixels(
-    root: Path, split: str, labels: LabelFile, entries: Callable[[Path], dict[str, Path]]
-) -> Path:
-    """Extracted frames where there are some, since they are quicker to reach; else the video."""
-    top = entries(root)
-    bases = [top[split], root] if split in top else [root]
-    stores = [
-        entries(base)[name]
-        for base in bases
-        for kind in ("frames", "frame", "images", "video", "videos")
-        for name in (f"{split}_{kind}", kind)
-        if name in entries(base)
-    ]
-    folders = []
-    for store in [*stores, *bases]:
-        classes = entries(store).items()
-        folders += [path for name, path in classes if plain_folder(name) == labels.scenario.lower()]
-        folders.append(store)
-    stem = labels.source.path.stem.lower()
-    names = [stem, labels.name.lower()]
-    for folder in folders:
-        for frames in filter(None, map(entries(folder).get, names)):
-            if frames.is_dir() and any(frames.iterdir()):
-                return frames
-    for folder in folders:
-        for file in (name + suffix for name in names for suffix in VIDEO_SUFFIXES):
-            if file in entries(folder):
-                return entries(folder)[file]
-    raise InputError(
-        f"{labels.source}: found neither its video {labels.name}.mp4 nor a folder of its frames, "
-        f"in {' or '.join(map(str, stores or bases))}"
+class PixelFinder:
+    """Finds each annotation's video, or its folder of frames, anywhere under a dataset's root."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._visit(root if root.is_dir() else root.parent, _DEEPEST_VIDEO)
+
+    def _visit(self, folder: Path, depth: int) -> None:
+        """A folder of frames is known by its first image, and so is never listed whole."""
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                name, suffix = os.path.splitext(entry.name.lower())
+                if is_stray(entry.name):
+                    continue
+                if suffix in VIDEO_SUFFIXES:
+                    self._by_name[name].append(Path(entry))
+                elif (
+                    suffix in IMAGE_SUFFIXES and re.search(r"\d$", name) and depth < _DEEPEST_VIDEO
+                ):
+                    self._by_name[folder.name.lower()].append(folder)
+                    return
+                elif depth and entry.is_dir() and os.access(entry, os.R_OK):
+                    self._visit(Path(entry), depth - 1)
+
+    def find(self, labels: LabelFile, split: str = "", prefer_frames: bool = True) -> Path | None:
+        """Where a name is used twice, the one of the same scenario and split; frames before a video."""
+
+        def fit(path: Path) -> tuple[bool, bool, bool]:
+            folders = [
+                plain_folder(part)
+                for part in str(path.parent)[len(str(self._root)) :].lower().split(os.sep)
+            ]
+            other_split = split and any(re.search(_OTHER_SPLIT[split], part) for part in folders)
+            return (
+                labels.scenario.lower() in folders,
+                not other_split,
+                path.is_dir() == prefer_frames,
+            )
+
+        names = {labels.name.lower(), video_name(labels.source.relative.stem).lower()}
+        found = sorted(path for name in names for path in self._by_name.get(name, ()))
+        # A name that several scenarios use means nothing outside its own.
+        found = [path for path in found if len(names) == 1 or labels.already_read or fit(path)[0]]
+        return max(found, key=fit, default=None)
+
+    def require(self, labels: LabelFile, split: str = "") -> Path:
+        found = self.find(labels, split)
+        if found is None:
+            raise InputError(
+                f"{labels.source}: found neither its video {labels.name}.mp4 nor a folder of its "
+                f"frames under {self._root}"
+            )
+        return found
+
+
+@lru_cache(maxsize=1)
+def finder_near(labels: Path) -> PixelFinder:
+    """For labels given apart from their dataset: videos lie beside an ``Annotation`` folder."""
+    labels = labels.absolute()
+    homes = (
+        folder.parent for folder in (labels, *labels.parents) if "annotation" in folder.name.lower()
     )
+    return PixelFinder(next(homes, labels))

@@ -12,7 +12,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.text import category_of
-from mmvtext_plugins.formats.fields import TrackIds, whole_pixels
+from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows
 from mmvtext_plugins.formats.frames_json import read_frames, write_frames
 
 _FRAME = msgspec.json.Decoder(Optional[List[List[Union[int, float, str, None]]]])
@@ -22,12 +22,28 @@ def read(text: str) -> TextTable:
     return read_frames(text, _decode_frame, _to_table)
 
 
+def write(table: TextTable) -> bytes:
+    """Eleven strings a box, as the truth has; nine where there is no text at all."""
+    with_text = bool(table.text.present.any() or table.category.present.any())
+
+    def to_rows(part: TextTable) -> list[Any]:
+        columns = zip(
+            coordinate_rows(part), part.text, part.category.map(category_of), part.track.tolist()
+        )
+        return [
+            [*map(str, xy), *(text, category) * with_text, str(track)]
+            for xy, text, category, track in columns
+        ]
+
+    return b"".join(write_frames([table], to_rows))
+
+
 def write_result(table: TextTable) -> bytes:
-    """Integers and no empty frames, since the benchmark's script crashes on anything else."""
+    """No empty frames, since the benchmark's script crashes on them."""
     with_text = table.text.present.any()
 
     def to_rows(part: TextTable) -> list[Any]:
-        columns = zip(whole_pixels(part), part.text, part.track.tolist())
+        columns = zip(coordinate_rows(part), part.text, part.track.tolist())
         return [[*xy, text, track] if with_text else [*xy, track] for xy, text, track in columns]
 
     return b"".join(write_frames([table], to_rows, skip_empty=True))

@@ -11,6 +11,7 @@ from mmocr.registry import HOOKS
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.evaluation.submit import check_benchmark, submit
+from mmvtext_plugins.mm.datasets import FrameSampler
 from mmvtext_plugins.mm.metrics import VideoTextMetric
 from mmvtext_plugins.mm.models.dictionary import characters_of, check_characters
 
@@ -53,6 +54,20 @@ class DictionaryHook(Hook):
         check_characters(
             _recognizer(runner), checkpoint, runner.cfg.get("load_from") or "the checkpoint"
         )
+
+
+@HOOKS.register_module()
+class LoaderShapeHook(Hook):
+    """Tell our training samplers the loader's shape, so that each run goes to one worker."""
+
+    def before_train(self, runner: Any) -> None:
+        loader = runner.train_dataloader
+        sampler = getattr(loader.batch_sampler, "sampler", None)
+        if isinstance(sampler, FrameSampler):
+            sampler.batch_size, sampler.workers = (
+                loader.batch_sampler.batch_size,
+                max(loader.num_workers, 1),
+            )
 
 
 def _recognizer(runner: Any) -> Any:

@@ -99,6 +99,7 @@ class VideoTextMetric(_GatheredMetric):
             tracks = track_video(self.track_head, detections)
         else:
             tracks = finish_tracks(model_head, found)
+        tracks = tracks.only_frames(found.labelled_frames)
         folder = self._folder(place.split)
         if folder:
             write_result(detections, folder / "detections" / f"{truth.name}.json")

@@ -10,9 +10,8 @@ from typing import Callable, Iterator, Sequence
 
 from mmvtext_plugins import __version__
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.core.files import VIDEO_SUFFIXES, PathLike
 from mmvtext_plugins.core.parallel import map_videos
-from mmvtext_plugins.formats.layout import VIDEO_SUFFIXES
 from mmvtext_plugins.spotting.models import Models
 from mmvtext_plugins.spotting.outputs import WRITERS, Outputs, assign_outputs
 from mmvtext_plugins.spotting.video import spot_video

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator, Sequence
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.files import atomic_path, write_atomically
+from mmvtext_plugins.core.files import atomic_path, fingerprint, write_atomically
 from mmvtext_plugins.core.text import language_of
 from mmvtext_plugins.formats import bovtext
 from mmvtext_plugins.formats.spreadsheet import to_csv
@@ -29,7 +29,7 @@ _ROW_KEYS = (
     "subtitle",
     "score",
 )
-_SAMPLED_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 20
 
 
 def _rows(spotted: Spotted) -> Iterator[tuple[object, ...]]:
@@ -58,30 +58,8 @@ def _digest(path: Path) -> str | None:
         return None
     digest = hashlib.sha256()
     with path.open("rb") as file:
-        for block in iter(lambda: file.read(_SAMPLED_BYTES), b""):
+        for block in iter(lambda: file.read(_BLOCK_BYTES), b""):
             digest.update(block)
-    return digest.hexdigest()
-
-
-def fingerprint(video: Path) -> str:
-    """Tells videos apart without reading them whole, and survives a copy or a move."""
-    digest = hashlib.sha256()
-    if video.is_dir():
-        digest.update(
-            repr(
-                [
-                    (f.name, f.stat().st_size)
-                    for f in sorted(video.iterdir())
-                    if f.is_file() and f.suffix[1:] not in WRITERS
-                ]
-            ).encode()
-        )
-    elif video.is_file():
-        size = video.stat().st_size
-        with video.open("rb") as file:
-            for offset in (0, size // 2, max(size - _SAMPLED_BYTES, 0)):
-                file.seek(offset)
-                digest.update(b"%d" % size + file.read(_SAMPLED_BYTES))
     return digest.hexdigest()
 
 

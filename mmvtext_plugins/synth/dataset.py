@@ -12,6 +12,7 @@ import numpy as np
 
 from mmvtext_plugins.core.errors import InputError, needs_extra
 from mmvtext_plugins.core.files import PathLike, write_atomically
+from mmvtext_plugins.core.keyframes import labelled_as_the_paper
 from mmvtext_plugins.core.parallel import map_videos, progress
 from mmvtext_plugins.formats.catalog import write_result
 from mmvtext_plugins.synth.scenarios import FRAME_RATE, SCENARIOS
@@ -30,6 +31,7 @@ class Recipe:
     seed: int
     size: tuple[int, int]
     scenarios: tuple[str, ...]
+    labels: str
 
     def check(self) -> None:
         if self.videos < 1 or self.frames < 1 or self.seed < 0:
@@ -38,6 +40,8 @@ class Recipe:
             raise InputError("the width and height must be even numbers from 64 to 4096")
         if not self.scenarios or not set(self.scenarios) <= set(SCENARIOS):
             raise InputError(f"the scenarios are {', '.join(SCENARIOS)}")
+        if self.labels not in ("exact", "paper"):
+            raise InputError("the labels are exact or paper")
 
     def split_of(self, index: int) -> str:
         """The last fifth is for testing, so each split has every scenario that it has room for."""
@@ -52,10 +56,14 @@ def synthesize(
     *,
     size: tuple[int, int] = (640, 360),
     scenarios: Sequence[str] = tuple(SCENARIOS),
+    labels: str = "exact",
     workers: int | None = None,
 ) -> Path:
-    """Write a dataset into the new or empty folder ``out``, unless this same one is there."""
-    recipe = Recipe(videos, frames, seed, (size[0], size[1]), tuple(scenarios))
+    """Write a dataset into the new or empty folder ``out``, unless this same one is there.
+
+    With ``labels="paper"`` it is labelled as MMVText was, and ``Exact`` holds the exact truth.
+    """
+    recipe = Recipe(videos, frames, seed, (size[0], size[1]), tuple(scenarios), labels)
     recipe.check()
     root, note = Path(out), f"Synthetic video from mmvtext-plugins.\n{recipe}\n"
     if (root / _RECIPE_FILE).is_file() and (root / _RECIPE_FILE).read_bytes() == note.encode():
@@ -80,4 +88,8 @@ def _write_video(root: Path, recipe: Recipe, index: int) -> None:
     clip, compression = Clip(rng, scenario, recipe.size, recipe.frames), int(rng.integers(22, 31))
     frames = progress(clip, name.name, recipe.frames, "frame")
     write_mp4(split / "Video" / f"{name}.mp4", frames, FRAME_RATE, compression)
-    write_result(clip.truth(), split / "Annotation" / f"{name}.json")
+    truth = clip.truth()
+    if recipe.labels == "paper":
+        write_result(truth, root / "Exact" / split.name / f"{name}.json")
+        truth = labelled_as_the_paper(truth)
+    write_result(truth, split / "Annotation" / f"{name}.json")

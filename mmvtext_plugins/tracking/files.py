@@ -10,7 +10,7 @@ from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import PathLike, refuse_overwriting
 from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, write_result
+from mmvtext_plugins.formats.catalog import LabelFile, require_label_files, write_result
 from mmvtext_plugins.formats.lexicon import find_lexicons, read_lexicon
 from mmvtext_plugins.formats.sources import Source
 from mmvtext_plugins.tracking.run import Tracker, import_tracker, track_video
@@ -45,9 +45,7 @@ def track_each(
     encoding: str | None,
     workers: int | None,
 ) -> Iterator[TextTable]:
-    files = find_label_files(detections, encoding)
-    if not files:
-        raise InputError(f"{detections}: holds no .json or .xml file")
+    files = require_label_files(detections, encoding)
     lexicons = find_lexicons(Path(lexicon), files) if lexicon else [None] * len(files)
     targets = [Path(out, f"{file.name}.json") if out else None for file in files]
     inputs = [path for file in files for path in file.paths]

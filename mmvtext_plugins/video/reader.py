@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
+import threading
 from bisect import bisect_right
-from contextlib import contextmanager
-from fractions import Fraction
-from functools import cached_property
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Callable, Iterator, NamedTuple
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.files import PathLike
-
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+from mmvtext_plugins.core.files import IMAGE_SUFFIXES, PathLike
 
 # A playlist inside a file must not make FFmpeg open the network.
 _OPEN_OPTIONS = {"protocol_whitelist": "file"}
@@ -27,10 +27,26 @@ _LENIENT_TAGS = (
 )
 
 
+def new_converter() -> Callable[..., Any]:
+    """Converts frames on the calling thread: PyAV's own threads would hang a forked process."""
+    has_threads = "threads" in (VideoReformatter.reformat.__doc__ or "")
+    return partial(VideoReformatter().reformat, **({"threads": 1} if has_threads else {}))
+
+
+_of_thread = threading.local()
+
+
+def to_bgr(frame: Any) -> np.ndarray:
+    if not hasattr(_of_thread, "convert"):
+        _of_thread.convert = new_converter()
+    pixels: np.ndarray = _of_thread.convert(frame, format="bgr24").to_ndarray()
+    return pixels
+
+
 class PacketIndex(NamedTuple):
     """Each frame's timestamp in display order, and the frames where decoding can start."""
 
-    timestamps: list[int]
+    timestamps: np.ndarray
     keyframes: list[int]
 
 
@@ -64,116 +80,123 @@ def upright(pixels: np.ndarray, turns: int) -> np.ndarray:
     return cv2.rotate(pixels, codes[turns - 1])
 
 
+def has_guessed_times(container: Any, stream: Any) -> bool:
+    """AVI stores no display times, and FFmpeg's guesses go wrong around B-frames."""
+    return bool(container.format.name == "avi" and stream.codec_context.has_b_frames)
+
+
+@lru_cache(maxsize=4096)
+def _packet_index(path: Path, modified: int) -> PacketIndex:
+    packets = []
+    with open_container(path) as container, suppress(
+        av.FFmpegError
+    ):  # keep what comes before damage
+        guessed = has_guessed_times(container, container.streams.video[0])
+        for packet in container.demux(video=0):
+            if packet.size:
+                packets.append(
+                    (packet.pts, packet.is_keyframe, getattr(packet, "is_discard", False))
+                )
+    stamps = [stamp for stamp, _, _ in packets]
+    keys = [stamp for stamp, is_key, _ in packets if is_key]
+    if guessed or not keys or None in stamps or len(set(stamps)) < len(stamps):
+        return PacketIndex(np.arange(len(packets)), [])
+    shown = np.sort([stamp for stamp, _, cut in packets if stamp >= keys[0] and not cut])
+    return PacketIndex(shown, sorted({0, *np.searchsorted(shown, keys).tolist()}))
+
+
 class VideoFile:
     """Random access to a video. ``read(n)`` is exactly the n-th frame of sequential decoding."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._container = open_container(path)
-        self._stream = self._container.streams.video[0]
-        self._stream.codec_context.thread_count = 1  # loaders run one process a core
-        self._decoded: Iterator[Any] = iter(())
-        self._position: int | None = None
+        self._open()
+        self.modified = path.stat().st_mtime_ns
+        self._timestamps, self._keyframes = _packet_index(path, self.modified)
+        self.position: int | None = None
         self._frame: Any = None
+        self._pixels: np.ndarray | None = None
 
     def __len__(self) -> int:
-        return len(self.index.timestamps)
-
-    @property
-    def frame_rate(self) -> Fraction:
-        return Fraction(self._stream.average_rate or self._stream.guessed_rate or 25)
-
-    @cached_property
-    def index(self) -> PacketIndex:
-        with self._decoding(0), open_container(self.path) as container:
-            packets = [
-                (packet.pts, packet.is_keyframe, getattr(packet, "is_discard", False))
-                for packet in container.demux(video=0)
-                if packet.size
-            ]
-        stamps = [stamp for stamp, _, _ in packets]
-        keys = [stamp for stamp, is_key, _ in packets if is_key]
-        # AVI stores no display times, and FFmpeg's guesses go wrong around B-frames.
-        guessed = self._container.format.name == "avi" and self._stream.codec_context.has_b_frames
-        if guessed or not keys or None in stamps or len(set(stamps)) < len(stamps):
-            return PacketIndex(list(range(len(packets))), [])
-        shown = sorted(stamp for stamp, _, cut in packets if stamp >= keys[0] and not cut)
-        return PacketIndex(shown, sorted({0, *np.searchsorted(shown, keys).tolist()}))
+        return len(self._timestamps)
 
     def read(self, number: int) -> np.ndarray:
         """Frame ``number``, from 0, as BGR. Reading forwards carries on from the last frame."""
         if number >= len(self):
             raise InputError(f"{self.path}: has {len(self)} frames, so no frame {number + 1}")
-        with self._decoding(number):
-            if number != self._position:
-                self._move_to(number)
-            pixels = self._frame.to_ndarray(format="bgr24")
-        return upright(pixels, quarter_turns(self._frame, self._stream))
+        if number == self.position:  # as for each line of one frame; a caller may draw on its own
+            if self._pixels is None:
+                self._pixels = self._convert()
+            return self._pixels.copy()
+        position, self.position, self._pixels = self.position, None, None
+        try:
+            found = (
+                self._find(number, position)
+                if self._keyframes
+                else self._count_to(number, position)
+            )
+        except av.FFmpegError:
+            found = False
+        if not found:
+            raise InputError(f"{self.path}: frame {number + 1} cannot be decoded")
+        self.position = number
+        return self._convert()
 
     def close(self) -> None:
         self._container.close()
 
-    def _move_to(self, number: int) -> None:
-        timestamps, keyframes = self.index
-        position, self._position = self._position, None
-        if not keyframes:
-            self._count_to(number, position)
-            return
-        nearest = bisect_right(keyframes, number) - 1
-        if position is None or not keyframes[nearest] <= position + 1 <= number:
-            self._seek(nearest)
-        # Some containers land after the place asked for; an earlier keyframe then serves.
-        for fallback in (nearest - 1, 0, None):
-            if self._decode_until(timestamps[number]):
-                self._position = number
-                return
-            if fallback is not None:
-                self._seek(fallback)
-        raise InputError(f"{self.path}: frame {number + 1} cannot be decoded")
+    def _convert(self) -> np.ndarray:
+        return upright(
+            to_bgr(self._frame),
+            quarter_turns(self._frame, self._stream),
+        )
+
+    def _open(self) -> None:
+        self._container = open_container(self.path)
+        self._stream = self._container.streams.video[0]
+        self._stream.codec_context.thread_count = 1  # loaders run one process a core
+        self._wanted: int | None = None
+        self._decoded, self._unread = self._decode(), True
+
+    def _decode(self) -> Iterator[Any]:
+        codec, self._unread = self._stream.codec_context, False
+        for packet in self._container.demux(self._stream):
+            # A frame before the wanted one matters only if others are predicted from it.
+            early = (
+                self._wanted is not None and packet.pts is not None and packet.pts < self._wanted
+            )
+            codec.skip_frame = "NONREF" if early else "DEFAULT"
+            yield from packet.decode()
 
     def _seek(self, keyframe: int) -> None:
-        if keyframe <= 0:
-            self._restart()
-            return
-        timestamps, keyframes = self.index
-        self._container.seek(timestamps[keyframes[keyframe]], stream=self._stream)
-        self._decoded = self._container.decode(self._stream)
+        if keyframe > 0:
+            self._container.seek(
+                int(self._timestamps[self._keyframes[keyframe]]), stream=self._stream
+            )
+            self._decoded, self._unread = self._decode(), False
+        elif not self._unread:
+            self.close()
+            self._open()
 
-    def _restart(self) -> None:
-        if self._frame is not None:
-            self._container.close()
-            self._container = open_container(self.path)
-            self._stream = self._container.streams.video[0]
-            self._stream.codec_context.thread_count = 1
-        self._decoded = self._container.decode(self._stream)
-
-    def _decode_until(self, timestamp: int) -> bool:
-        for frame in self._decoded:
-            if frame.pts >= timestamp:
-                self._frame = frame
-                return bool(frame.pts == timestamp)
-        self._frame = False
+    def _find(self, number: int, position: int | None) -> bool:
+        nearest = bisect_right(self._keyframes, number) - 1
+        reads_on = position is not None and self._keyframes[nearest] <= position + 1 <= number
+        # Some containers land after the place asked for; an earlier keyframe then serves.
+        for keyframe in (None if reads_on else nearest, nearest - 1, 0):
+            if keyframe is not None:
+                self._seek(keyframe)
+            wanted = self._wanted = self._timestamps[number]
+            self._frame = next((frame for frame in self._decoded if frame.pts >= wanted), None)
+            if self._frame is not None and self._frame.pts == wanted:
+                return True
         return False
 
-    def _count_to(self, number: int, position: int | None) -> None:
+    def _count_to(self, number: int, position: int | None) -> bool:
         if position is None or position > number:
-            self._restart()
+            self._seek(0)
             position = -1
-        for _ in range(number - position):
-            self._frame = next(self._decoded, False)
-        if self._frame is False:
-            raise InputError(f"{self.path}: frame {number + 1} cannot be decoded")
-        self._position = number
-
-    @contextmanager
-    def _decoding(self, number: int) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            self._frame = False
-            raise InputError(
-                f"{self.path}: frame {number + 1} cannot be decoded ({error.strerror})"
-            ) from None
+        self._frame = next(islice(self._decoded, number - position - 1, None), None)
+        return self._frame is not None
 
 
 class FrameFolder:

@@ -14,7 +14,15 @@ import cv2
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.video.reader import FrameFolder, open_container, quarter_turns, upright
+from mmvtext_plugins.video.reader import (
+    FrameFolder,
+    has_guessed_times,
+    new_converter,
+    open_container,
+    quarter_turns,
+    to_bgr,
+    upright,
+)
 
 # Larger frames are scaled down to this many pixels: text that needs more is not legible in play.
 _MOST_PIXELS = 1920 * 1088
@@ -39,7 +47,7 @@ class Picture:
     def color(self) -> np.ndarray:
         if isinstance(self._source, np.ndarray):
             return self._source
-        return upright(self._source.to_ndarray(format="bgr24"), self._turns)
+        return upright(to_bgr(self._source), self._turns)
 
 
 class VideoStream:
@@ -110,8 +118,9 @@ class VideoStream:
         origin = (self._container.start_time or 0) / av.time_base
         shown_for, guessed = (
             step,
-            self._container.format.name == "avi" and stream.codec_context.has_b_frames,
+            has_guessed_times(self._container, stream),
         )
+        reformat = new_converter()
         with self._container:
             for number, frame in enumerate(self._decode()):
                 if layout is None:
@@ -125,7 +134,7 @@ class VideoStream:
                     origin, time = origin + time - following, following
                 self.times.append(max(time, 0))
                 shown_for = float((getattr(frame, "duration", 0) or 0) * stream.time_base) or step
-                frame = frame.reformat(*layout, "yuv420p", interpolation="AREA")
+                frame = reformat(frame, *layout, "yuv420p", interpolation="AREA")
                 plane = frame.planes[0]
                 luma = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[
                     : frame.height, : frame.width

@@ -48,3 +48,24 @@ def test_a_missing_video(tmp_path):
     save_json(tmp_path / "Test" / "Annotation" / "Cls1_A" / "lost.json", {})
     with pytest.raises(InputError, match=r"lost\.json: found neither its video"):
         find_split(tmp_path, "test")
+
+
+@pytest.mark.parametrize(
+    ("labels", "content", "pixels"),
+    [
+        ("ch3_test/video_1_2_3_GT.xml", "", "ch3_test/Video_1_2_3.mp4"),
+        ("Test/Game/Video_1_2_3_GT.xml", "", "Test/Game/Video_1_2_3.mp4"),
+        ("test/annotations/clip.xml", "", "test/images/clip/1.jpg"),
+        ("annotations/test/clip.txt", '0 1 1 9 9 0 0 0 0 "a"', "frames/test/clip/clipf0000.jpg"),
+        ("test/all.json", '{"701": {"1": {"labels": null}}}', "test/Videos/701_to_800/701.mp4"),
+    ],
+)
+def test_other_benchmarks(tmp_path, labels, content, pixels):
+    for name in (labels, pixels):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    (video,) = find_split(tmp_path, "test")
+    assert (
+        video.pixels in (tmp_path / pixels, (tmp_path / pixels).parent)
+        and video.pixels.name != "test"
+    )

@@ -132,7 +132,7 @@ def test_round_trips(tmp_path, seed, monkeypatch):
         read_one(tmp_path / "rows.json", mmvtext.write_result(truth)),
         read_one(tmp_path / "tree.xml", icdar.write(truth)),
     ]
-    for copy, quad in zip(copies, [truth.quad, truth.quad.round(), truth.quad.round()]):
+    for copy, quad in zip(copies, [truth.quad] * 3):
         assert (copy.frame == truth.frame).all() and (copy.track == truth.track).all()
         assert (copy.quad == quad).all() and list(copy.text) == list(truth.text)
     assert (copies[0].labelled_frames == truth.labelled_frames).all()

@@ -49,7 +49,7 @@ def test_two_lines_and_a_logo(tmp_path, models, every_frame):
     ]
     spotted = spot(encode(tmp_path / "a.mp4", pictures(12, lines)), models, every_frame=every_frame)
     assert cues(spotted) == [(3, 9, "你好吗\nHow are you")]
-    assert [(t.text, t.category, t.first, t.last) for t in spotted.tracks][0] == (
+    assert next((t.text, t.category, t.first, t.last) for t in spotted.tracks) == (
         "星光电视",
         "caption",
         0,

@@ -1,18 +1,29 @@
 """Datasets, samplers and transforms."""
 
 from mmvtext_plugins.mm.datasets.augmentation import RandomColor, RandomWarp
-from mmvtext_plugins.mm.datasets.detection import MMVTextDataset
+from mmvtext_plugins.mm.datasets.detection import MMVTextClipDataset, MMVTextDataset
 from mmvtext_plugins.mm.datasets.loading import LoadVideoFrame
 from mmvtext_plugins.mm.datasets.recognition import MMVTextRecogDataset
-from mmvtext_plugins.mm.datasets.samplers import FrameSampler, VideoSampler, WidthBatchSampler
+from mmvtext_plugins.mm.datasets.reliability import IgnoreUnreliableBoxes
+from mmvtext_plugins.mm.datasets.samplers import (
+    FrameSampler,
+    KeyframeSampler,
+    TrackSampler,
+    VideoSampler,
+    WidthBatchSampler,
+)
 
 __all__ = [
     "FrameSampler",
+    "IgnoreUnreliableBoxes",
+    "KeyframeSampler",
     "LoadVideoFrame",
+    "MMVTextClipDataset",
     "MMVTextDataset",
     "MMVTextRecogDataset",
     "RandomColor",
     "RandomWarp",
+    "TrackSampler",
     "VideoSampler",
     "WidthBatchSampler",
 ]

@@ -53,7 +53,10 @@ class RandomWarp(BaseTransform):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         quads = np.reshape(results["gt_polygons"], (-1, 4, 2))
         extent = np.array(results["img"].shape[1::-1])
-        linear, shift = self._draw(extent, quads[~results["gt_ignored"]])
+        # One number from the global generator, so that a clip's frames stay in step after this.
+        rng = np.random.default_rng(np.random.randint(2**31))
+        drawn = self._draw(rng, extent, quads[~results["gt_ignored"]])
+        linear, shift = results.get("clip_draws", {}).setdefault(id(self), drawn)
         # Quads run along pixel edges, while OpenCV counts from pixel centres.
         on_centres = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
         results["img"] = cv2.warpAffine(results["img"], on_centres, tuple(self.size.tolist()))
@@ -66,24 +69,26 @@ class RandomWarp(BaseTransform):
             results["gt_bboxes"] = upright_bounds(quads[kept])
         if "gt_texts" in results:
             results["gt_texts"] = [results["gt_texts"][row] for row in kept]
-        for key in results.keys() & {"gt_bboxes_labels", "gt_ignored"}:
+        for key in results.keys() & {"gt_bboxes_labels", "gt_ignored", "gt_track_ids"}:
             results[key] = results[key][kept]
         return results
 
-    def _draw(self, extent: np.ndarray, readable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scale = np.exp(np.random.uniform(*np.log(self.scale_range)))
+    def _draw(
+        self, rng: np.random.Generator, extent: np.ndarray, readable: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scale = np.exp(rng.uniform(*np.log(self.scale_range)))
         if self.fit:
             scale *= min(max(self.fit) / extent.max(), min(self.fit) / extent.min())
-        angle = np.random.uniform(-self.max_angle, self.max_angle)
+        angle = rng.uniform(-self.max_angle, self.max_angle)
         linear = cv2.getRotationMatrix2D((0, 0), angle, scale)[:, :2]
-        if np.random.rand() < self.flip_prob:
+        if rng.random() < self.flip_prob:
             linear[:, 0] *= -1
         reach = self.size / scale / 2
-        if len(readable) and np.random.rand() < self.text_prob:
-            box = readable[np.random.randint(len(readable))]
-            centre = box.mean(0) + np.random.uniform(-0.8, 0.8, 2) * reach
+        if len(readable) and rng.random() < self.text_prob:
+            box = readable[rng.integers(len(readable))]
+            centre = box.mean(0) + rng.uniform(-0.8, 0.8, 2) * reach
         else:
-            centre = np.random.rand(2) * extent
+            centre = rng.random(2) * extent
         centre = np.clip(
             centre, np.minimum(reach, extent - reach), np.maximum(reach, extent - reach)
         )

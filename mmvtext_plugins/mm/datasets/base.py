@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 import copy
+import logging
 import os
 from typing import Any, Sequence
 
 import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.dataset.base_dataset import force_full_init
+from mmengine.logging import print_log
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.core.labels import subsets
 from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.dataset.index import read_split
 from mmvtext_plugins.formats.layout import DatasetVideo, find_split
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 
+_FILTERS = {
+    "scenario": None,
+    "exclude": None,
+    "language": ("CH", "AN"),
+    "category": ("caption", "scene"),
+}
+
 
 class VideoTextDataset(BaseDataset):
-    """A split of MMVText or BOVText, as it is downloaded.
+    """A split of a video text dataset, as it is downloaded, in any format that we read.
 
     Args:
         split: ``train``, ``val`` (videos held out of the published training split) or ``test``.
@@ -26,6 +36,9 @@ class VideoTextDataset(BaseDataset):
         data_root: The dataset's folder; by default ``$MMVTEXT_DATA``, else ``data/mmvtext``.
         max_frames: Use only this many labelled frames from the start of each video.
         encoding: That of the annotation files, if not UTF-8.
+        filter_cfg: ``scenario`` (parts of folder names) and ``exclude`` (video names) choose
+            videos; ``language`` (``CH``, ``AN``) and ``category`` (``caption``, ``scene``)
+            choose boxes. Each is one value or a list.
 
     Attributes:
         sample_video, sample_item: Each sample's video, and its frame or row there.
@@ -40,10 +53,13 @@ class VideoTextDataset(BaseDataset):
         pipeline: Sequence[Any] | None = None,
         max_frames: int | None = None,
         encoding: str | None = None,
+        filter_cfg: dict[str, Any] | None = None,
         **base_settings: Any,
     ) -> None:
         self.split = split or ("test" if base_settings.get("test_mode") else "train")
         self.max_frames, self.encoding = max_frames, encoding
+        self._filters = _checked_filters(filter_cfg or {})
+        self._reported: set[int] = set()
         super().__init__(
             data_root=data_root or os.environ.get("MMVTEXT_DATA") or "data/mmvtext",
             pipeline=with_video_loader(list(pipeline or ())),
@@ -57,22 +73,54 @@ class VideoTextDataset(BaseDataset):
     def describe(self, video: int, item: int) -> dict[str, Any]:
         raise NotImplementedError
 
+    def wanted_rows(self, table: TextTable) -> np.ndarray:
+        wanted = np.ones(len(table), bool)
+        for kind in self._filters.keys() & {"language", "category"}:
+            wanted &= np.any([subsets(table)[kind, name] for name in self._filters[kind]], axis=0)
+        return wanted
+
+    def _wants(self, video: DatasetVideo) -> bool:
+        scenarios = self._filters.get("scenario", [""])
+        in_scenario = any(name.lower() in video.labels.scenario.lower() for name in scenarios)
+        return in_scenario and video.labels.name not in self._filters.get("exclude", ())
+
     def full_init(self) -> None:
         if self._fully_initialized:
             return
-        self.videos: list[DatasetVideo] = find_split(self.data_root, self.split, self.encoding)
+        self.videos = list(
+            filter(self._wants, find_split(self.data_root, self.split, self.encoding))
+        )
         self.tables = []
-        for video in progress(self.videos, f"reading {self.split}", len(self.videos), "video"):
-            table = video.labels.read()
-            self.tables.append(table.only_frames(table.labelled_frames[: self.max_frames]))
+        for table, problem in read_split(self.videos):
+            if problem and self.split == "test":  # leaving it out would raise the score
+                raise InputError(
+                    f"{problem}. To test without it, add {table.name!r} to the dataset's filter_cfg.exclude"
+                )
+            if problem:
+                print_log(
+                    f"Left out of the {self.split} split: {problem}", "current", logging.WARNING
+                )
+            self.tables.append(
+                table.only_frames(table.labelled_frames[: self.max_frames])
+                if self.max_frames
+                else table
+            )
         items = list(map(self.items_of, self.tables))
+        if not sum(map(len, items)):
+            raise InputError(
+                f"{self.data_root}: nothing labelled is left in the {self.split} split"
+            )
         self.sample_video = np.repeat(np.arange(len(items), dtype=np.int32), list(map(len, items)))
         self.sample_item = np.concatenate(items)
-        if not len(self.sample_item):
-            raise InputError(f"{self.data_root}: the {self.split} split has nothing labelled")
         self._fully_initialized = True
         if self._indices is not None:
             self.get_subset_(self._indices)
+
+    def per_sample(self, of_video: Any) -> np.ndarray:
+        """``of_video(table, items)`` for each video's samples, joined in the samples' order."""
+        edges = np.searchsorted(self.sample_video, np.arange(len(self.tables) + 1))
+        items = (self.sample_item[start:stop] for start, stop in zip(edges, edges[1:]))
+        return np.concatenate(list(map(of_video, self.tables, items)))
 
     @force_full_init
     def __len__(self) -> int:
@@ -90,11 +138,28 @@ class VideoTextDataset(BaseDataset):
             **info,
         }
 
+    def prepare_data(self, idx: int) -> Any:
+        """In training, a frame that turns out damaged gives way to another."""
+        try:
+            return self.pack(idx)
+        except InputError as error:
+            if self.split != "train" or self.test_mode:
+                raise
+            if self.sample_video[idx] not in self._reported:
+                self._reported.add(self.sample_video[idx])
+                print_log(f"Left out of training: {error}", "current", logging.WARNING)
+            return None
+
+    def pack(self, idx: int) -> Any:
+        return self.pipeline(self.get_data_info(idx))
+
     @force_full_init
     def get_subset_(self, indices: int | Sequence[int]) -> None:
-        kept: Any = indices
+        """Samples stay in the order of their videos and frames."""
         if isinstance(indices, int):
-            kept = slice(indices) if indices >= 0 else slice(indices, None)
+            kept: Any = slice(indices) if indices >= 0 else slice(indices, None)
+        else:
+            kept = np.sort(np.arange(len(self))[list(indices)])
         self.sample_video, self.sample_item = self.sample_video[kept], self.sample_item[kept]
 
     @force_full_init
@@ -102,3 +167,15 @@ class VideoTextDataset(BaseDataset):
         subset = copy.copy(self)
         subset.get_subset_(indices)
         return subset
+
+
+def _checked_filters(given: dict[str, Any]) -> dict[str, list[str]]:
+    filters = {}
+    for kind, values in given.items():
+        if kind not in _FILTERS:
+            raise InputError(f"filter_cfg takes {', '.join(_FILTERS)}, not {kind!r}")
+        filters[kind] = [values] if isinstance(values, str) else list(values)
+        allowed = _FILTERS[kind]
+        if allowed and not (filters[kind] and set(filters[kind]) <= set(allowed)):
+            raise InputError(f"filter_cfg's {kind} is {' or '.join(allowed)}, not {values!r}")
+    return filters

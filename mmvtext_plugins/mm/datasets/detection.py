@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import random
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Sequence
 
 import numpy as np
+import torch
+from mmengine.dataset import pseudo_collate
+from mmengine.registry import FUNCTIONS
 from mmocr.registry import DATASETS
 
-from mmvtext_plugins.core.geometry import reading_order, upright_bounds
+from mmvtext_plugins.core.keyframes import distance_and_motion, keyframe_grid
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.evaluation.protocols import frame_text, unreadable_rows
+from mmvtext_plugins.formats.exports import mmocr_instances
 from mmvtext_plugins.formats.layout import DatasetVideo
 from mmvtext_plugins.mm.datasets.base import VideoTextDataset
 
@@ -31,37 +34,47 @@ class FramePlace:
 class MMVTextDataset(VideoTextDataset):
     """One sample for each labelled frame, in order. See :class:`VideoTextDataset` for settings.
 
+    A box that a filter leaves out is marked as ignored, and training skips the frames that are
+    then left with none. Each instance also has ``track_id``, ``keyframe_distance`` (frames) and
+    ``motion`` (line heights a frame).
+
     Every packed sample gets a :class:`FramePlace` as ``frame_place``, whatever the pipeline's
     ``meta_keys``, so that a stock pipeline serves the spotter and the video metric.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = {"category": [{"id": 0, "name": "text"}]}
 
+    def __init__(self, *settings: Any, **named_settings: Any) -> None:
+        self._row_facts: dict[int, np.ndarray] = {}
+        super().__init__(*settings, **named_settings)
+
     def items_of(self, table: TextTable) -> np.ndarray:
-        return table.labelled_frames
+        wanted = self.wanted_rows(table)
+        return (
+            np.unique(table.frame[wanted])
+            if self.split == "train" and not wanted.all()
+            else table.labelled_frames
+        )
+
+    def keyframe_samples(self) -> np.ndarray:
+        return self.per_sample(lambda table, frames: np.isin(frames, keyframe_grid(table)))
 
     def describe(self, video: int, item: int) -> dict[str, Any]:
         table = self.tables[video]
+        if video not in self._row_facts:
+            self._row_facts[video] = np.array(
+                [self.wanted_rows(table), *distance_and_motion(table)], np.float16
+            ).T
         rows = slice(*np.searchsorted(table.frame, [item, item + 1]))
-        ignored, texts = self._labels[video]
-        quads = reading_order(table.quad[rows])
-        instances = [
-            {"polygon": quad, "bbox": box, "bbox_label": 0, "text": text, "ignore": ignore}
-            for quad, box, text, ignore in zip(
-                quads.reshape(-1, 8).tolist(),
-                upright_bounds(quads).tolist(),
-                texts[rows],
-                ignored[rows].tolist(),
-            )
-        ]
+        instances = mmocr_instances(table[rows])
+        facts = zip(instances, table.track[rows].tolist(), self._row_facts[video][rows].tolist())
+        for instance, track, (wanted, distance, motion) in facts:
+            instance.update(track_id=track, keyframe_distance=distance, motion=motion)
+            instance["ignore"] |= not wanted
         return {"frame_index": item, "instances": instances}
 
-    @cached_property
-    def _labels(self) -> list[Any]:
-        return [(unreadable_rows(table), frame_text(table)) for table in self.tables]
-
-    def prepare_data(self, idx: int) -> Any:
-        packed = super().prepare_data(idx)
+    def pack(self, idx: int) -> Any:
+        packed = super().pack(idx)
         if isinstance(packed, dict) and hasattr(packed.get("data_samples"), "set_field"):
             packed["data_samples"].set_field(self._place(idx), "frame_place", field_type="metainfo")
         return packed
@@ -75,3 +88,49 @@ class MMVTextDataset(VideoTextDataset):
         return FramePlace(
             self.videos[video], self.split, frame, idx % len(self) - start, stop - start
         )
+
+
+@DATASETS.register_module()
+class MMVTextClipDataset(MMVTextDataset):
+    """Each sample is a list of frames under one augmentation, with ``gt_instances.instances_id``.
+
+    With ``collate_fn=dict(type="clip_collate")`` a batch is all of its clips' frames in order.
+
+    Args:
+        clip_length: Frames in a clip. Near a video's end, a clip starts earlier.
+        clip_stride: Labelled frames from one of them to the next.
+    """
+
+    def __init__(self, clip_length: int = 4, clip_stride: int = 1, **settings: Any) -> None:
+        self._offsets = np.arange(clip_length) * clip_stride
+        super().__init__(**settings)
+
+    def pack(self, idx: int) -> Any:
+        place = self._place(idx)
+        start = max(min(place.position, place.count - 1 - self._offsets[-1]), 0)
+        positions = np.minimum(start + self._offsets, place.count - 1)
+        states = np.random.get_state(), random.getstate(), torch.get_rng_state()
+        shared: dict[str, Any] = {}
+        clip = []
+        for index in (idx % len(self) - place.position + positions).tolist():
+            np.random.set_state(states[0])
+            random.setstate(states[1])
+            torch.set_rng_state(states[2])
+            info = self.get_data_info(index)
+            info.update(
+                clip_draws=shared,
+                gt_track_ids=np.array([box["track_id"] for box in info["instances"]], np.int64),
+            )
+            packed = self.pipeline(info)
+            if packed is None:
+                return None
+            instances = getattr(packed.get("data_samples"), "gt_instances", None)
+            if instances is not None and len(instances) == len(info["gt_track_ids"]):
+                instances.instances_id = torch.from_numpy(info["gt_track_ids"])
+            clip.append(packed)
+        return clip
+
+
+@FUNCTIONS.register_module()
+def clip_collate(clips: Sequence[Sequence[Any]]) -> Any:
+    return pseudo_collate([frame for clip in clips for frame in clip])

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -13,19 +10,7 @@ from mmocr.datasets.transforms import LoadImageFromFile
 from mmocr.registry import TRANSFORMS
 
 from mmvtext_plugins.video.crops import rectify
-from mmvtext_plugins.video.reader import FrameFolder, VideoFile, open_video
-
-_OPEN_VIDEOS = 32
-
-
-@lru_cache(maxsize=_OPEN_VIDEOS)
-def _opened(path: Path, modified: int, process: int) -> VideoFile | FrameFolder:
-    """Keyed by process, since forked workers must not share a decoder."""
-    return open_video(path)
-
-
-def opened(path: Path) -> VideoFile | FrameFolder:
-    return _opened(path, path.stat().st_mtime_ns, os.getpid())
+from mmvtext_plugins.video.pool import read_frame
 
 
 @TRANSFORMS.register_module()
@@ -47,7 +32,7 @@ class LoadVideoFrame(LoadImageFromFile):
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         image = results.get("img")
         if image is None:
-            image = opened(results["video_path"]).read(results["frame_index"])
+            image = read_frame(results["video_path"], results["frame_index"])
         if "quad" in results:
             image = rectify(image, results["quad"])
         if self.color_type.startswith("grayscale"):

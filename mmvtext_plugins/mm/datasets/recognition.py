@@ -7,14 +7,12 @@ from typing import Any
 import numpy as np
 from mmocr.registry import DATASETS
 
-from mmvtext_plugins.core.geometry import Hulls, reading_order, side_lengths
+from mmvtext_plugins.core.geometry import Shapes, reading_order, side_lengths
+from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.core.parallel import progress
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.evaluation.protocols import unreadable_rows
 from mmvtext_plugins.mm.datasets.base import VideoTextDataset
-from mmvtext_plugins.video.reader import open_video
-
-_SMALLEST_AREA = 9
+from mmvtext_plugins.video.pool import read_frame
 
 
 @DATASETS.register_module()
@@ -33,9 +31,7 @@ class MMVTextRecogDataset(VideoTextDataset):
         super().__init__(**settings)
 
     def items_of(self, table: TextTable) -> np.ndarray:
-        written = table.text.test(lambda text: bool(text.strip()))
-        large = Hulls.of(table.quad).area >= _SMALLEST_AREA
-        return np.flatnonzero(written & large & ~unreadable_rows(table))
+        return np.flatnonzero(readable_lines(table) & self.wanted_rows(table))
 
     def full_init(self) -> None:
         if not self._fully_initialized:
@@ -45,11 +41,18 @@ class MMVTextRecogDataset(VideoTextDataset):
 
     def aspect_ratios(self) -> np.ndarray:
         """Each sample's long side over its short side."""
-        sides = np.concatenate([side_lengths(reading_order(t.quad)) for t in self.tables], axis=1)
-        offsets = np.cumsum([0, *map(len, self.tables)])
-        sides = sides[:, offsets[self.sample_video] + self.sample_item]
-        ratios: np.ndarray = sides.max(0) / np.maximum(sides.min(0), 1)
-        return ratios
+        return self.per_sample(lambda table, rows: np.divide(*Shapes.of(table.quad[rows])[1:3]))
+
+    def keyframe_samples(self) -> np.ndarray:
+        return self.per_sample(lambda table, rows: table.keyframe[rows])
+
+    def sample_tracks(self) -> np.ndarray:
+        """A number for each sample's track, unique in the split."""
+        within_video = self.per_sample(lambda table, rows: table.track_index()[rows])
+        numbers: np.ndarray = (
+            self.sample_video.astype(np.int64) * (within_video.max() + 1) + within_video
+        )
+        return numbers
 
     def describe(self, video: int, item: int) -> dict[str, Any]:
         table = self.tables[video]
@@ -68,12 +71,12 @@ class MMVTextRecogDataset(VideoTextDataset):
 
     def _cut_patches(self) -> None:
         for video in progress(range(len(self.videos)), "cutting lines", len(self.videos), "video"):
-            table, pixels = self.tables[video], open_video(self.videos[video].pixels)
+            table = self.tables[video]
             shown, image = -1, np.empty((0, 0))
             for row in np.sort(self.sample_item[self.sample_video == video]).tolist():
                 if table.frame[row] != shown:
                     shown = int(table.frame[row])
-                    image = pixels.read(shown)
+                    image = read_frame(self.videos[video].pixels, shown)
                 quad, size = table.quad[row], np.array(image.shape[1::-1])
                 margin = 2 + 2 * self.jitter * np.ptp(quad, axis=0).min()
                 start = np.clip(quad.min(0) - margin, 0, size - 1).astype(int)
@@ -82,7 +85,6 @@ class MMVTextRecogDataset(VideoTextDataset):
                     image[start[1] : stop[1], start[0] : stop[0]].copy(),
                     start,
                 )
-            pixels.close()
 
 
 def _jittered(quad: np.ndarray, share: float) -> np.ndarray:

@@ -11,33 +11,131 @@ from mmocr.registry import DATA_SAMPLERS
 from torch.utils.data import Sampler
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.groups import run_starts
+from mmvtext_plugins.core.keyframes import KEYFRAME_INTERVAL
+from mmvtext_plugins.video.pool import OPEN_DECODERS
 
 
 @DATA_SAMPLERS.register_module()
 class FrameSampler(Sampler):
-    """An epoch of a fixed number of samples, drawn uniformly and shared out among the ranks.
+    """An epoch of a fixed number of samples, each as likely as any other, shared among the ranks.
+
+    Samples are drawn in runs along a video, so that one seek and one pass of the decoder serve
+    several. Each loader worker takes many runs in turn, so a batch still comes from many places.
 
     Args:
         samples_per_epoch: Over all ranks. A dataset with fewer is seen once in each epoch.
+        run_length: Longer runs decode faster and repeat scenes more. 1 is a plain shuffle.
+
+    Attributes:
+        batch_size, workers: The loader's, which ``LoaderShapeHook`` sets.
     """
 
-    def __init__(self, dataset: Any, samples_per_epoch: int, seed: int | None = None) -> None:
-        self.dataset, self.samples_per_epoch = dataset, samples_per_epoch
+    def __init__(
+        self, dataset: Any, samples_per_epoch: int, run_length: int = 12, seed: int | None = None
+    ) -> None:
+        self.dataset, self.run_length = dataset, run_length
         self.seed = sync_random_seed() if seed is None else seed
         self.rank, self.world_size = get_dist_info()
-        self.epoch = 0
+        self._per_rank = math.ceil(min(samples_per_epoch, len(dataset)) / self.world_size)
+        self.epoch, self.batch_size, self.workers = 0, 1, 1
+
+    def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
+        """The samples to draw from in one pass, ascending. Thinning spreads a run over time."""
+        size = len(self.dataset)
+        return np.sort(
+            rng.choice(size, min(max(wanted, size // KEYFRAME_INTERVAL), size), replace=False)
+        )
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return math.ceil(min(self.samples_per_epoch, len(self.dataset)) / self.world_size)
+        return self._per_rank
 
     def __iter__(self) -> Iterator[int]:
         rng = np.random.default_rng([self.seed, self.epoch])
         wanted = len(self) * self.world_size
-        drawn = rng.choice(len(self.dataset), min(wanted, len(self.dataset)), replace=False)
-        return iter(np.resize(drawn, wanted)[self.rank :: self.world_size].tolist())
+        runs: list[np.ndarray] = []
+        while sum(map(len, runs)) < wanted:
+            pool = self.candidates(rng, wanted)
+            # From a random place and round the end, so that the first and last are no less likely.
+            cut = np.array_split(
+                np.roll(pool, rng.integers(len(pool))), math.ceil(len(pool) / self.run_length)
+            )
+            runs += [
+                cut[index] for index in rng.permutation(len(cut))[: wanted // len(cut[-1]) + 1]
+            ]
+        own = slice(self.rank * len(self), (self.rank + 1) * len(self))
+        samples = np.concatenate(runs)[own]
+        run = np.repeat(np.arange(len(runs)), list(map(len, runs)))[own]
+
+        # The loader gives batch b to worker b % workers.
+        slots = np.argsort(np.arange(len(self)) // self.batch_size % self.workers, kind="stable")
+        order, start = np.empty(len(self), np.int64), 0
+        for count in np.bincount(slots // self.batch_size % self.workers).tolist():
+            share = slice(start, start + count)
+            order[slots[share]], start = samples[share][_in_turns(run[share])], start + count
+        return iter(order.tolist())
+
+
+def _in_turns(run: np.ndarray) -> np.ndarray:
+    """An order that takes one sample from each of as many runs as there are open decoders."""
+    starts = run_starts(run)
+    number = np.cumsum(starts) - 1
+    step = np.arange(len(run)) - np.flatnonzero(starts)[number]
+    groups = math.ceil(starts.sum() / OPEN_DECODERS)
+    return np.lexsort((step, number * groups // starts.sum()))
+
+
+def _fact(dataset: Any, name: str, sampler: object) -> np.ndarray:
+    if not hasattr(dataset, name):
+        raise InputError(f"{type(sampler).__name__} cannot draw from a {type(dataset).__name__}")
+    fact: np.ndarray = getattr(dataset, name)()
+    return fact
+
+
+def _one_from_each(group: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = np.argsort(group, kind="stable")
+    starts = np.flatnonzero(run_starts(group[order]))
+    return np.sort(order[rng.integers(starts, [*starts[1:], len(order)])])
+
+
+@DATA_SAMPLERS.register_module()
+class KeyframeSampler(FrameSampler):
+    """Draws no two near copies of one labelled frame.
+
+    Args:
+        mode: ``keyframes`` takes only the frames that were labelled by hand; ``intervals`` takes
+            one frame from each keyframe up to the next, another each time.
+    """
+
+    def __init__(
+        self, dataset: Any, samples_per_epoch: int, mode: str = "intervals", **settings: Any
+    ) -> None:
+        if mode not in ("keyframes", "intervals"):
+            raise InputError(f"KeyframeSampler's mode is keyframes or intervals, not {mode!r}")
+        super().__init__(dataset, samples_per_epoch, **settings)
+        keyframe = _fact(dataset, "keyframe_samples", self)
+        self._keyframes = (
+            np.flatnonzero(keyframe) if mode == "keyframes" and keyframe.any() else None
+        )
+        self._interval = np.cumsum(keyframe | run_starts(dataset.sample_video))
+
+    def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
+        return _one_from_each(self._interval, rng) if self._keyframes is None else self._keyframes
+
+
+@DATA_SAMPLERS.register_module()
+class TrackSampler(FrameSampler):
+    """Draws each track as often as any other, so a logo on 2,000 frames counts as one line."""
+
+    def __init__(self, dataset: Any, samples_per_epoch: int, **settings: Any) -> None:
+        super().__init__(dataset, samples_per_epoch, **settings)
+        self._track = _fact(dataset, "sample_tracks", self)
+
+    def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
+        return _one_from_each(self._track, rng)
 
 
 @DATA_SAMPLERS.register_module()

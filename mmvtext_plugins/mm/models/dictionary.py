@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from mmocr.models.common.dictionary import Dictionary
 from mmocr.registry import TASK_UTILS
 
+from mmvtext_plugins.core.dictionaries import dictionary_path
 from mmvtext_plugins.core.errors import InputError
-
-_SHIPPED = Path(__file__).parents[1] / "dicts"
 
 
 @TASK_UTILS.register_module()
@@ -22,13 +20,7 @@ class MMVTextDictionary(Dictionary):
     """
 
     def __init__(self, dict_file: str = "chinese_english", **settings: Any) -> None:
-        shipped = {file.stem: file for file in _SHIPPED.glob("*.txt")}
-        path = shipped.get(dict_file, Path(dict_file))
-        if not path.is_file():
-            raise InputError(
-                f"{dict_file}: is neither a file nor one of {', '.join(sorted(shipped))}"
-            )
-        super().__init__(str(path), **settings)
+        super().__init__(str(dictionary_path(dict_file)), **settings)
 
 
 def characters_of(recognizer: Any) -> list[str] | None:

@@ -17,12 +17,13 @@ from mmocr.registry import MODELS
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
-from mmvtext_plugins.mm.datasets.loading import opened, with_video_loader
+from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.models.dictionary import check_characters
 from mmvtext_plugins.mm.models.track_head import build_track_head
 from mmvtext_plugins.mm.samples import place_of, predicted_rows
 from mmvtext_plugins.spotting.models import Reading
 from mmvtext_plugins.tracking.run import checked_ids
+from mmvtext_plugins.video.pool import read_frame
 
 
 @MODELS.register_module()
@@ -156,7 +157,7 @@ class VideoTextSpotter(BaseModel):
         rows = predicted_rows(sample.pred_instances, place.frame)
         if self.recognizer is not None and len(rows):
             texts, confidence, _ = zip(
-                *self.read(opened(place.video.pixels).read(place.frame), rows.quad)
+                *self.read(read_frame(place.video.pixels, place.frame), rows.quad)
             )
             rows = rows.with_text(texts).replace(score=rows.score * confidence)
         sample.pred_instances = InstanceData(

@@ -1,0 +1,1 @@
+"""Whole datasets: converting, interpolating, checking, counting and indexing them."""

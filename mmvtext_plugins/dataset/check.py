@@ -1,0 +1,152 @@
+"""Every fault of a dataset, in one pass."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+import numpy as np
+
+from mmvtext_plugins.core.dictionaries import dictionary_path
+from mmvtext_plugins.core.errors import InputError, located, needs_extra
+from mmvtext_plugins.core.files import PathLike, fingerprint
+from mmvtext_plugins.core.geometry import Hulls
+from mmvtext_plugins.core.groups import first_of_each
+from mmvtext_plugins.core.labels import unreadable_rows
+from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.formats.catalog import LabelFile
+from mmvtext_plugins.formats.layout import PixelFinder, find_dataset_labels
+from mmvtext_plugins.formats.sources import decode
+
+with needs_extra("spot"):
+    from mmvtext_plugins.video.stream import VideoStream
+
+
+class Fault(NamedTuple):
+    """``frames`` count from 1, and are empty for a fault of the whole file."""
+
+    file: str
+    kind: str
+    message: str
+    frames: tuple[int, ...] = ()
+
+    def __str__(self) -> str:
+        listed = ", ".join(map(str, self.frames[:5])) + (
+            f" and {len(self.frames) - 5} more" if len(self.frames) > 5 else ""
+        )
+        return f"{self.file}: " + (f"frame {listed}: " if self.frames else "") + self.message
+
+
+def check(
+    root: PathLike,
+    *,
+    dictionary: str = "chinese_english",
+    encoding: str | None = None,
+    workers: int | None = None,
+) -> list[Fault]:
+    """Every video is decoded to its end."""
+    with located(dictionary):
+        characters = frozenset(decode(dictionary_path(dictionary).read_bytes()).splitlines())
+    splits, finder = find_dataset_labels(root, encoding), PixelFinder(Path(root))
+    jobs = [(file, finder.find(file, split)) for split, files in splits.items() for file in files]
+    faults = [
+        fault
+        for found in map_videos(partial(_check_video, characters), jobs, "checking", workers)
+        for fault in found
+    ]
+
+    owners: dict[str, dict[str, LabelFile]] = defaultdict(dict)
+    for split, (file, pixels) in zip(
+        (split for split, files in splits.items() for _ in files), jobs
+    ):
+        owners[f"{file.scenario}/{file.name}".casefold()][split] = file
+        if pixels and pixels.is_file() and pixels.stat().st_size:
+            owners[fingerprint(pixels)][split] = file
+    for first, second in dict.fromkeys(
+        tuple(owner.values()) for owner in owners.values() if len(owner) > 1
+    ):
+        faults.append(
+            Fault(
+                str(first.source),
+                "in both splits",
+                f"its video is also in the test split, as {second.source}",
+            )
+        )
+    return faults
+
+
+def _check_video(characters: frozenset[str], job: tuple[LabelFile, Path | None]) -> list[Fault]:
+    file, pixels = job
+    name, faults, table, size = str(file.source), [], None, None
+    try:
+        table = file.read()
+    except InputError as error:
+        faults.append(Fault(name, "unreadable labels", str(error).replace(f"{name}: ", "", 1)))
+    if pixels is None:
+        faults.append(
+            Fault(name, "missing video", f"found neither a video nor frames for {file.name}")
+        )
+    else:
+        try:
+            stream = VideoStream(pixels)
+            frames = sum(1 for _ in stream)
+            size, problem = np.array(stream.size) * stream.scale, stream.problem
+        except InputError as error:
+            problem = str(error)
+        if problem:
+            faults.append(
+                Fault(str(pixels), "undecodable video", problem.replace(f"{pixels}: ", "", 1))
+            )
+        elif table is not None and frames != (
+            labelled := table.labelled_frames.max(initial=-1) + 1
+        ):
+            faults.append(
+                Fault(
+                    name,
+                    "frame count",
+                    f"labels run to frame {labelled}, and {pixels.name} has {frames}",
+                )
+            )
+    if table is not None:
+        for kind, message, rows in _row_faults(table, size, characters):
+            if rows.any():
+                faults.append(
+                    Fault(name, kind, message, tuple((np.unique(table.frame[rows]) + 1).tolist()))
+                )
+    return faults
+
+
+def _row_faults(
+    table: TextTable, size: np.ndarray | None, characters: frozenset[str]
+) -> Iterator[tuple[str, str, np.ndarray]]:
+    readable = ~unreadable_rows(table)
+    repeated = readable.copy()
+    repeated[readable] = ~first_of_each((table.frame * len(table) + table.track_index())[readable])
+    yield (
+        "repeated id",
+        f"an id is repeated ({', '.join(map(str, np.unique(table.track[repeated])[:5]))})",
+        repeated,
+    )
+
+    area = Hulls.of(table.quad).area
+    x, y = table.quad.transpose(2, 1, 0)
+    own_area = np.abs((x[2] - x[0]) * (y[3] - y[1]) - (x[3] - x[1]) * (y[2] - y[0])) / 2
+    yield "bad quad", "a quad has no area", area < 1
+    yield (
+        "bad quad",
+        "a quad crosses itself or is dented, and is read as its hull",
+        (area >= 1) & (own_area < 0.99 * area),
+    )
+    if size is not None:
+        yield (
+            "bad quad",
+            "a quad lies wholly outside the picture",
+            ((table.quad.max(1) <= 0) | (table.quad.min(1) >= size)).any(1),
+        )
+
+    unknown = readable & table.text.test(lambda text: not characters.issuperset(text))
+    strangers = "".join(sorted(set("".join(table.text[unknown])) - characters))
+    yield "unknown character", f"characters outside the dictionary: {strangers[:40]!r}", unknown

@@ -1,0 +1,80 @@
+"""A dataset's row of the paper's Table 1, and how its text is distributed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.core.labels import subsets, unreadable_rows
+from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.evaluation import tables
+from mmvtext_plugins.formats.catalog import LabelFile
+from mmvtext_plugins.formats.layout import find_dataset_labels
+
+_COUNTED = ("videos", "frames", "boxes", "tracks", "unreadable")
+
+
+@dataclass
+class Stats:
+    """``by`` has the same counts for each split, scenario, category and language."""
+
+    overall: dict[str, int]
+    by: dict[str, dict[str, dict[str, int]]]
+
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self)
+
+    def __str__(self) -> str:
+        groups = {
+            "Dataset": {"all": self.overall},
+            **{f"By {kind}": parts for kind, parts in self.by.items()},
+        }
+        return "\n".join(
+            tables.render(
+                title,
+                [
+                    ["", *_COUNTED],
+                    *([name, *(f"{row[key]:,}" for key in _COUNTED)] for name, row in rows.items()),
+                ],
+                "text",
+            )
+            for title, rows in groups.items()
+        )
+
+
+def stats(root: PathLike, *, encoding: str | None = None, workers: int | None = None) -> Stats:
+    jobs = [
+        (split, file)
+        for split, files in find_dataset_labels(root, encoding).items()
+        for file in files
+    ]
+    totals: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for video in map_videos(_count, jobs, "counting", workers):
+        for group, counts in video.items():
+            totals[group].update(counts)
+    overall = dict(totals.pop(("", "")))
+    by: dict[str, dict[str, dict[str, int]]] = {}
+    for (kind, name), counts in sorted(totals.items()):
+        if name and counts["videos"]:
+            by.setdefault(kind, {})[name] = dict(counts)
+    return Stats(overall, by)
+
+
+def _count(job: tuple[str, LabelFile]) -> dict[tuple[str, str], dict[str, int]]:
+    split, table = job[0], job[1].read()
+    track, unreadable = table.track_index(), unreadable_rows(table)
+
+    def counts(rows: np.ndarray, frames: int) -> dict[str, int]:
+        values = frames > 0, frames, rows.sum(), len(np.unique(track[rows])), unreadable[rows].sum()
+        return dict(zip(_COUNTED, map(int, values)))
+
+    whole = {**counts(np.ones(len(table), bool), len(table.labelled_frames)), "videos": 1}
+    groups = dict.fromkeys([("", ""), ("split", split), ("scenario", table.scenario)], whole)
+    for group, rows in subsets(table).items():
+        rows = rows & ~unreadable if group[0] == "language" else rows
+        groups[group] = counts(rows, len(np.unique(table.frame[rows])))
+    return groups

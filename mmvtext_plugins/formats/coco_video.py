@@ -1,0 +1,159 @@
+"""COCO with videos and tracks, as GoMatching and MMDetection read it. One file holds every video."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from pathlib import PurePosixPath
+from typing import Any, Iterable, List, Optional, Union
+
+import msgspec
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.geometry import polygons_to_quads, upright_bounds, upright_quads
+from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.core.text import is_unreadable
+from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows, frame_index
+from mmvtext_plugins.formats.frames_json import parse_json
+
+STARTS_LIKE = re.compile(rb'\W*"(?:videos|images|annotations|categories|info|licenses)"\s*:')
+
+
+class _Video(msgspec.Struct, omit_defaults=True):
+    id: int
+    file_name: str = ""
+    name: str = ""
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: int
+    video_id: int
+    frame_id: int
+
+
+class _Annotation(msgspec.Struct, omit_defaults=True, gc=False):
+    image_id: int
+    instance_id: Union[int, str, None] = None
+    poly: Optional[List[Union[float, List[float]]]] = None
+    bbox: Optional[List[float]] = None
+    transcription: Optional[str] = None
+    text_category: Optional[str] = None
+    iscrowd: int = 0
+    # Our own keys, for what COCO has no place for.
+    track_text: Optional[str] = None
+    category: Optional[str] = None
+    quality: Optional[str] = None
+    score: Optional[float] = None
+
+
+class _File(msgspec.Struct):
+    videos: List[_Video]
+    images: List[_Image]
+    annotations: List[_Annotation] = []
+
+
+_DECODER = msgspec.json.Decoder(_File, strict=False)
+
+
+def read(text: str) -> list[TextTable]:
+    file = parse_json(text, _DECODER, "COCO with videos")
+    first = min((image.frame_id for image in file.images), default=1) != 0  # MMDetection's is 0
+    place = {
+        image.id: (image.video_id, frame_index(str(image.frame_id), int(first)))
+        for image in file.images
+    }
+    frames, boxes = defaultdict(list), defaultdict(list)
+    for video, frame in place.values():
+        frames[video].append(frame)
+    for number, box in enumerate(file.annotations, 1):
+        if box.image_id not in place:
+            raise InputError(f"annotation {number}: there is no image {box.image_id}")
+        boxes[place[box.image_id][0]].append(box)
+    tables = []
+    for video in file.videos:
+        path, own = PurePosixPath(video.file_name or video.name or str(video.id)), boxes[video.id]
+        with located(path):
+            table = TextTable.of(
+                list(map(_quad, own)),
+                [place[box.image_id][1] for box in own],
+                track=TrackIds().column([box.instance_id for box in own]),
+                score=[np.nan if box.score is None else box.score for box in own],
+                text=[box.transcription for box in own],
+                track_text=[box.track_text for box in own],
+                category=[box.category for box in own],
+                language=[box.text_category for box in own],
+                quality=[_quality(box) for box in own],
+                labelled_frames=frames[video.id],
+            )
+        name = re.sub(r"\.(?:mp4|avi|mkv|mov)$", "", path.name)
+        tables.append(table.replace(name=name, scenario=path.parent.name))
+    return tables
+
+
+def _quad(box: _Annotation) -> np.ndarray:
+    try:
+        if box.poly:
+            points = np.array(box.poly, float).reshape(-1, 2)
+            return points if len(points) == 4 else polygons_to_quads([points])[0]
+        x, y, width, height = box.bbox or ()
+    except ValueError:
+        raise InputError(f"image {box.image_id}: an annotation needs a poly or a bbox") from None
+    return upright_quads(np.array([x, y, x + width, y + height]))[0]
+
+
+def _quality(box: _Annotation) -> str | None:
+    crowd = box.iscrowd and not is_unreadable(box.transcription or "")
+    return box.quality or ("LOW" if crowd else None)
+
+
+def write(videos: Iterable[tuple[TextTable, tuple[int, int]]]) -> bytes:
+    """Each video comes with its width and height."""
+    listed: dict[str, list[Any]] = {"videos": [], "images": [], "annotations": []}
+    images, annotations = listed["images"], listed["annotations"]
+    for number, (table, (width, height)) in enumerate(videos, 1):
+        folder, first = PurePosixPath(table.scenario, table.name), len(images) + 1
+        listed["videos"].append({"id": number, "file_name": str(folder), "name": table.name})
+        last = first + len(table.labelled_frames) - 1
+        for image, frame in enumerate(table.labelled_frames.tolist(), first):
+            neighbours = {
+                "prev_image_id": image - 1 if image > first else -1,
+                "next_image_id": image + 1 if image < last else -1,
+            }
+            images.append(
+                {
+                    "id": image,
+                    "file_name": f"{folder}/{frame + 1}.jpg",
+                    "width": width,
+                    "height": height,
+                    "frame_id": frame + 1,
+                    "video_id": number,
+                    **neighbours,
+                }
+            )
+        bounds = upright_bounds(table.quad)
+        bounds[:, 2:] -= bounds[:, :2]
+        columns = {
+            "image_id": (first + np.searchsorted(table.labelled_frames, table.frame)).tolist(),
+            "instance_id": [None if track == NO_TRACK else track for track in table.track.tolist()],
+            "bbox": bounds.round(2).tolist(),
+            "area": bounds[:, 2:].prod(1).round(2).tolist(),
+            "poly": [list(zip(xy[::2], xy[1::2])) for xy in coordinate_rows(table)],
+            "transcription": table.text.tolist(None),
+            "text_category": table.language.tolist(None),
+            "iscrowd": table.text.test(is_unreadable).astype(int).tolist(),
+            "score": [None if np.isnan(score) else score for score in table.score.tolist()],
+            **{
+                column: getattr(table, column).tolist(None)
+                for column in ("track_text", "category", "quality")
+            },
+        }
+        for values in zip(*columns.values()):
+            box = {key: value for key, value in zip(columns, values) if value is not None}
+            # Encoded at once: a dict for each box of a whole split would take gigabytes.
+            annotations.append(
+                msgspec.Raw(
+                    msgspec.json.encode({"id": len(annotations) + 1, "category_id": 1, **box})
+                )
+            )
+    return msgspec.json.encode({**listed, "categories": [{"id": 1, "name": "text"}]})

@@ -1,0 +1,57 @@
+"""Formats that we only write: MOTChallenge, and MMOCR's own annotations."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Iterator
+
+import msgspec
+import numpy as np
+
+from mmvtext_plugins.core.geometry import reading_order, upright_bounds
+from mmvtext_plugins.core.labels import frame_text, unreadable_rows
+from mmvtext_plugins.core.table import TextTable
+
+
+def write_mot(table: TextTable) -> bytes:
+    """The seventh value is a result's score, or for truth 1, and 0 for a box to ignore."""
+    bounds = upright_bounds(table.quad)
+    bounds[:, 2:] -= bounds[:, :2]
+    flag = np.where(np.isnan(table.score), ~unreadable_rows(table), table.score)
+    rows = zip(table.frame.tolist(), table.track.tolist(), bounds.round(2).tolist(), flag.tolist())
+    return "".join(
+        f"{frame + 1},{track},{x:.10g},{y:.10g},{width:.10g},{height:.10g},{value:g},1,1\n"
+        for frame, track, (x, y, width, height), value in rows
+    ).encode()
+
+
+def mmocr_instances(rows: TextTable) -> list[dict[str, Any]]:
+    quads = reading_order(rows.quad)
+    columns = (
+        quads.reshape(-1, 8).tolist(),
+        upright_bounds(quads).tolist(),
+        frame_text(rows),
+        unreadable_rows(rows).tolist(),
+    )
+    return [
+        {"polygon": quad, "bbox": box, "bbox_label": 0, "text": text, "ignore": ignore}
+        for quad, box, text, ignore in zip(*columns)
+    ]
+
+
+def mmocr_frames(table: TextTable, size: tuple[int, int]) -> Iterator[dict[str, Any]]:
+    """Image paths are those of ``mmvtext extract``."""
+    folder, instances = "/".join(filter(None, (table.scenario, table.name))), mmocr_instances(table)
+    for frame, rows in table.frame_slices():
+        yield {
+            "img_path": f"{folder}/{frame + 1}.jpg",
+            "width": size[0],
+            "height": size[1],
+            "instances": instances[rows],
+        }
+
+
+def write_mmocr(task: str, samples: Iterable[dict[str, Any]]) -> bytes:
+    kind = {"textdet": "TextDetDataset", "textrecog": "TextRecogDataset"}[task]
+    about = {"dataset_type": kind, "task_name": task, "category": [{"id": 0, "name": "text"}]}
+    encoded = [msgspec.Raw(msgspec.json.encode(sample)) for sample in samples]
+    return msgspec.json.encode({"metainfo": about, "data_list": encoded})

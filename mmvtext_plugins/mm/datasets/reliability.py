@@ -1,0 +1,46 @@
+"""Keeping doubtful interpolated boxes out of the loss."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mmcv.transforms import BaseTransform
+from mmocr.registry import TRANSFORMS
+
+from mmvtext_plugins.core.errors import InputError
+
+
+@TRANSFORMS.register_module()
+class IgnoreUnreliableBoxes(BaseTransform):
+    """Mark as ignored a box that has travelled far since, and until, a keyframe.
+
+    Put it anywhere before the first transform that drops boxes.
+
+    Required Keys:
+
+    - instances, from ``MMVTextDataset``
+
+    Modified Keys:
+
+    - instances
+    - gt_ignored (optional)
+
+    Args:
+        max_travel: In line heights. Lower trusts fewer boxes, and leaves less to learn from.
+    """
+
+    def __init__(self, max_travel: float = 1.0) -> None:
+        self.max_travel = max_travel
+
+    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+        instances = results["instances"]
+        if len(results.get("gt_ignored", instances)) != len(instances):
+            raise InputError(
+                "IgnoreUnreliableBoxes must come before any transform that drops boxes"
+            )
+        for row, box in enumerate(instances):
+            if box["keyframe_distance"] * box["motion"] > self.max_travel:
+                box["ignore"] = True
+                if "gt_ignored" in results:
+                    results["gt_ignored"][row] = True
+        return results

@@ -1,0 +1,103 @@
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import rect, save_json
+
+from mmvtext_plugins import check, extract, read_labels, stats
+from mmvtext_plugins.dataset import index
+from mmvtext_plugins.formats.layout import find_split
+
+
+@pytest.fixture
+def copy(dataset, tmp_path):
+    return shutil.copytree(dataset, tmp_path / "data")
+
+
+def test_stats(cli, dataset):
+    counted, videos = stats(dataset), read_labels(dataset)
+    assert (counted.overall["videos"], counted.overall["frames"]) == (10, 120)
+    assert counted.overall["boxes"] == sum(map(len, videos))
+    assert counted.overall["tracks"] == sum(len(set(video.track)) for video in videos)
+    for kind in ("split", "scenario", "category"):
+        assert sum(part["boxes"] for part in counted.by[kind].values()) == counted.overall["boxes"]
+    assert "By language" in cli("stats", dataset)
+
+
+def test_check_finds_every_fault_in_one_pass(cli, dataset, copy):
+    assert "0 faults" in cli("check", dataset)
+    videos, labels = (
+        sorted((copy / "Train").rglob(pattern), key=lambda p: p.name)
+        for pattern in ("*.mp4", "*.json")
+    )
+    videos[0].unlink()
+    videos[1].write_bytes(b"broken")
+    labels[2].write_text("{")
+    shutil.copy(next((copy / "Test").rglob("*.mp4")), videos[3])
+    boxes = [
+        {"points": points, "ID": 1, "transcription": "ok☃"}
+        for points in (rect(), [5] * 8, rect(900))
+    ]
+    save_json(labels[4], {"3": boxes})
+    found = {(os.path.basename(fault.file), fault.kind, fault.frames) for fault in check(copy)}
+    assert found == {
+        (labels[0].name, "missing video", ()),
+        (videos[1].name, "undecodable video", ()),
+        (labels[2].name, "unreadable labels", ()),
+        (labels[3].name, "in both splits", ()),
+        (labels[4].name, "frame count", ()),
+        *(
+            (labels[4].name, kind, (3,))
+            for kind in ("repeated id", "bad quad", "unknown character")
+        ),
+    }
+
+
+def test_extract(copy, tmp_path):
+    broken = next((copy / "Test").rglob("*.mp4"))
+    broken.write_bytes(b"broken")
+    outcomes = extract(copy)
+    assert "not a video" in outcomes.pop(broken.stem) and set(outcomes.values()) == {12}
+    assert all(video.pixels.parent.parent == copy / "Frames" for video in find_split(copy, "train"))
+    assert broken in [video.pixels for video in find_split(copy, "test")]
+
+
+@pytest.fixture
+def indexing(monkeypatch, tmp_path):
+    """Counts the videos that are read from their files."""
+    monkeypatch.setenv("MMVTEXT_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(index, "_BYTES_WORTH_INDEXING", 0)
+    reads = []
+    monkeypatch.setattr(
+        index, "map_videos", lambda work, jobs, label: reads.extend(jobs) or map(work, jobs)
+    )
+    return reads
+
+
+def summary(root):
+    return [
+        (t.name, t.quad.tobytes(), list(t.text), t.keyframe.tolist(), t.labelled_frames.tolist())
+        for t, _ in index.read_split(find_split(root, "test"))
+    ]
+
+
+def test_the_index_is_used_until_a_file_changes(copy, tmp_path, indexing):
+    before = sorted(copy.rglob("*"))
+    assert (
+        summary(copy) == summary(copy) and len(indexing) == 2 and sorted(copy.rglob("*")) == before
+    )
+    file = next((copy / "Test").rglob("*.json"))
+    file.write_text(json.dumps({"1": [{"points": rect(), "transcription": "new"}]}))
+    assert ["new"] in [video[2] for video in summary(copy)]
+
+
+def test_a_damaged_or_unwritable_index_costs_only_time(copy, tmp_path, indexing, monkeypatch):
+    with ThreadPoolExecutor(3) as pool:
+        first, *others = pool.map(summary, [copy] * 3)
+    (file,) = (tmp_path / "cache" / "index").iterdir()
+    file.write_bytes(file.read_bytes()[:-500])
+    others.append(summary(copy))
+    monkeypatch.setenv("MMVTEXT_CACHE", str(file / "under a file"))
+    assert [*others, summary(copy)] == [first] * 4
