@@ -19,7 +19,7 @@ with needs_extra("spot"):
 
 
 def load_models(source: PathLike | None = None) -> Models:
-    """A folder, two hub repositories or a spotter's config; by default ``$MMVTEXT_MODELS``, else PP-OCR."""
+    """A folder, two hub repositories or a config; by default $MMVTEXT_MODELS, else PP-OCR."""
     source = os.fspath(source or os.environ.get("MMVTEXT_MODELS") or DEFAULT_SOURCE)
     if source.endswith(".py"):
         from mmvtext_plugins.mm.inference import TrainedModels
@@ -47,7 +47,7 @@ def spot_files(
     every_frame: bool = False,
     workers: int = 1,
 ) -> list[Outcome]:
-    """What ``mmvtext spot`` does. ``formats`` adds ``vtt``, ``csv`` or ``jsonl`` to JSON and SRT."""
+    """What ``mmvtext spot`` does. ``formats`` may add ``vtt``, ``csv`` and ``jsonl``."""
     return list(iter_spot_files(videos, out, models, formats, every_frame, workers))
 
 
@@ -72,4 +72,5 @@ def iter_spot_files(
 
 
 def _load_once(source: PathLike | None) -> Models:
-    return _models_of_batch(source)
+    """A named function, since a worker process is sent it by name."""
+    return _models_of_batch(os.fspath(source or ""))

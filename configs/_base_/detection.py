@@ -26,3 +26,4 @@ val_evaluator = dict(type="VideoTextMetric", protocols=["paper", "bovtext"])
 test_evaluator = dict(type="VideoTextMetric", protocols=["paper", "bovtext"])
 
 default_hooks = dict(checkpoint=dict(save_best="paper/IDF1"), logger=dict(interval=5))
+visualizer = dict(type="TextDetLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])

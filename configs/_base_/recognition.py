@@ -29,3 +29,4 @@ default_hooks = dict(
     checkpoint=dict(save_best="paper/REC_ACC_ALL"),
     logger=dict(interval=100),
 )
+visualizer = dict(type="TextRecogLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])

@@ -27,7 +27,7 @@ def add_commands(commands: Commands) -> None:
         "--labels",
         choices=["exact", "paper"],
         default="exact",
-        help="paper: every seventh frame and each track's ends, interpolated, with the exact truth beside",
+        help="paper: interpolated from every seventh frame, with the exact truth in Exact/",
     )
     add_workers(parser)
 

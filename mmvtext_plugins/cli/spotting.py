@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument(
         "--models",
         metavar="SOURCE",
-        help="a folder of ONNX models, or a spotter's config (default: $MMVTEXT_MODELS, else PP-OCR from the hub)",
+        help="an ONNX folder or a spotter's config (default: $MMVTEXT_MODELS, else PP-OCR)",
     )
     for kind, meaning in (("vtt", "WebVTT"), ("csv", "a row a track"), ("jsonl", "a line a track")):
         parser.add_argument(

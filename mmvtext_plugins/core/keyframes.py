@@ -94,7 +94,7 @@ def distance_and_motion(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
 
 
 def keyframe_grid(table: TextTable) -> np.ndarray:
-    """The labelled frames on which every box is a keyframe, and every seventh of those with none."""
+    """The frames on which every box is a keyframe, and every seventh of those with no box."""
     frames = table.labelled_frames
     whole = np.setdiff1d(table.frame, table.frame[~table.keyframe])
     phase = np.bincount(whole % KEYFRAME_INTERVAL, minlength=1).argmax()

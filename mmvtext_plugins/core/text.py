@@ -14,12 +14,12 @@ _UNREADABLE_MARKS = frozenset(
 )
 _CATEGORIES = {
     "caption": CAPTION,
-    "caption text": CAPTION,
+    "captiontext": CAPTION,
     "title": CAPTION,
-    "title text": CAPTION,
+    "titletext": CAPTION,
     "前景文字": CAPTION,
     "scene": SCENE,
-    "scene text": SCENE,
+    "scenetext": SCENE,
     "背景文字": SCENE,
 }
 _HAN = re.compile("[\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
@@ -49,4 +49,4 @@ def language_of(text: str) -> str | None:
 
 def category_of(tag: str) -> str | None:
     """``caption`` or ``scene`` from any dataset's spelling. A title counts as a caption."""
-    return _CATEGORIES.get(tag.strip().lower().replace("_", " "))
+    return _CATEGORIES.get(normalize(tag))

@@ -21,7 +21,7 @@ from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.layout import PixelFinder, find_dataset_labels
 from mmvtext_plugins.formats.sources import decode
 
-with needs_extra("spot"):
+with needs_extra("video"):
     from mmvtext_plugins.video.stream import VideoStream
 
 

@@ -1,4 +1,4 @@
-"""A split's labels as columns, with keyframes recovered, kept in the cache so that it opens fast."""
+"""A split's labels as columns, with keyframes recovered, cached so that it opens fast."""
 
 from __future__ import annotations
 

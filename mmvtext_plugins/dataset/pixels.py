@@ -22,7 +22,7 @@ _JPEG_QUALITY = 95
 
 
 def _open(path: Path) -> Any:
-    with needs_extra("spot"):  # the base install converts labels without OpenCV
+    with needs_extra("video"):  # the base install converts labels without OpenCV
         from mmvtext_plugins.video.reader import open_video
     return open_video(path)
 
@@ -52,10 +52,9 @@ def line_images(
     from mmvtext_plugins.video.crops import rectify
 
     for frame, rows in lines.frame_slices():
-        image = video.read(frame) if rows.stop > rows.start else None
         for number, row in enumerate(range(rows.start, rows.stop), 1):
             name = f"lines/{Path(table.name).name.lstrip('.')}/{frame + 1}_{number}.jpg"
-            _write_jpeg(folder / name, rectify(image, lines.quad[row]))
+            _write_jpeg(folder / name, rectify(video.read(frame), lines.quad[row]))
             yield {"img_path": name, "instances": [{"text": lines.text[row]}]}
 
 

@@ -190,7 +190,7 @@ def _with_distinct_names(files: list[LabelFile]) -> list[LabelFile]:
 
 def read_labels(path: PathLike, encoding: str | None = None) -> list[TextTable]:
     """Every video's truth or result at ``path``: a file, a folder or a zip, in any format."""
-    return [file.read() for file in find_label_files(path, encoding)]
+    return [file.read() for file in require_label_files(path, encoding)]
 
 
 def refuse_overwriting_labels(outputs: Iterable[PathLike], inputs: Sequence[PathLike]) -> None:

@@ -1,4 +1,4 @@
-"""COCO with videos and tracks, as GoMatching and MMDetection read it. One file holds every video."""
+"""COCO with videos and tracks, as GoMatching and MMDetection read it. One file holds them all."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def _quad(box: _Annotation) -> np.ndarray:
         if box.poly:
             points = np.array(box.poly, float).reshape(-1, 2)
             return points if len(points) == 4 else polygons_to_quads([points])[0]
-        x, y, width, height = box.bbox or ()
+        x, y, width, height = box.bbox or []
     except ValueError:
         raise InputError(f"image {box.image_id}: an annotation needs a poly or a bbox") from None
     return upright_quads(np.array([x, y, x + width, y + height]))[0]

@@ -89,7 +89,7 @@ def read(text: str, ids: TrackIds) -> TextTable:
     reader = _Reader()
     reader.parse(text, with_text=True)
     shapes = sorted(reader.shapes, key=lambda shape: (shape["frame"], shape["order"]))
-    columns = defaultdict(
+    columns: dict[str, Any] = defaultdict(
         list,
         {
             key: [shape.get(key) for shape in shapes]
@@ -102,7 +102,7 @@ def read(text: str, ids: TrackIds) -> TextTable:
         track=ids.column(columns["id"]),
         score=[shape.get("score", np.nan) for shape in shapes],
         keyframe=columns["keyframe"],
-        **{column: columns.get(column) for column in TEXT_COLUMNS},
+        **{column: columns[column] for column in TEXT_COLUMNS if column in columns},
     )
     shown = ~np.array(columns["outside"], bool)
     before, after = track_steps(table)

@@ -159,7 +159,7 @@ class PixelFinder:
                     self._visit(Path(entry), depth - 1)
 
     def find(self, labels: LabelFile, split: str = "", prefer_frames: bool = True) -> Path | None:
-        """Where a name is used twice, the one of the same scenario and split; frames before a video."""
+        """Of several with its name, the one of its scenario and split, and frames first."""
 
         def fit(path: Path) -> tuple[bool, bool, bool]:
             folders = [

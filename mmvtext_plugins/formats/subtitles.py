@@ -24,7 +24,8 @@ def _span(cue: Cue, decimal_mark: str) -> str:
     def clock(seconds: float) -> str:
         # Rounding up would start a cue just after its first frame appears.
         whole, milliseconds = divmod(int(seconds * 1000 + 1e-3), 1000)
-        return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
+        hours, minutes = divmod(whole // 60, 60)
+        return f"{hours:02}:{minutes:02}:{whole % 60:02}{decimal_mark}{milliseconds:03}"
 
     return f"{clock(cue.start)} --> {clock(cue.end)}"
 

@@ -1,4 +1,4 @@
-"""YouTube Video Text: VATIC rows of ``track xmin ymin xmax ymax frame lost occluded generated label``."""
+"""YouTube Video Text: VATIC's rows, one a box, with frames from 0."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from mmvtext_plugins.core.geometry import upright_quads
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.fields import TrackIds, frame_index
 
-_ROW = r"(\d+)((?:[ \t]+-?\d+(?:\.\d+)?){4})[ \t]+(\d+)[ \t]+([01])[ \t]+[01][ \t]+([01])(?:[ \t]+(?:\"(.*?)\"(?:[ \t]+\".*)?|(.*)))?"
+_ROW = (
+    r"(\d+)((?:[ \t]+-?\d+(?:\.\d+)?){4})[ \t]+(\d+)[ \t]+([01])[ \t]+[01][ \t]+([01])"
+    r"(?:[ \t]+(?:\"(.*?)\"(?:[ \t]+\".*)?|(.*)))?"
+)
 STARTS_LIKE = re.compile(rb"\W*" + _ROW.encode())
 
 

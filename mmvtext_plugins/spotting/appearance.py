@@ -34,7 +34,7 @@ class Strokes:
         left, top = np.maximum(quad.min(0), 0).astype(int)
         right, bottom = np.maximum(np.ceil(quad.max(0)).astype(int), (left + 1, top + 1))
         self._region = slice(top, bottom), slice(left, right)
-        self._scale = min(_STROKE_HEIGHT / max(min(side_lengths(quad)), 1), 2)
+        self._scale = min(_STROKE_HEIGHT / max(float(np.min(side_lengths(quad))), 1), 2)
         self._inverted = False
         patch = self._patch(picture)
         dark, light = np.percentile(patch, [3, 97])
@@ -58,9 +58,9 @@ class Strokes:
             patch = cv2.getRectSubPix(
                 picture.gray, size.tolist(), (corner + (size - 1) / 2 + shift).tolist()
             )
-        size = [max(round(side * self._scale), 1) for side in patch.shape[::-1]]
+        scaled = [max(round(side * self._scale), 1) for side in patch.shape[::-1]]
         patch = cv2.resize(
-            patch, size, interpolation=cv2.INTER_AREA if self._scale < 0.5 else cv2.INTER_LINEAR
+            patch, scaled, interpolation=cv2.INTER_AREA if self._scale < 0.5 else cv2.INTER_LINEAR
         )
         return cv2.bitwise_not(patch) if self._inverted else patch
 

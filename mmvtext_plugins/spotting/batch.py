@@ -19,7 +19,7 @@ from mmvtext_plugins.spotting.video import spot_video
 
 @dataclass
 class Outcome:
-    """``error`` is set for a video that failed, and for a damaged one whose ``files`` are partial."""
+    """``error`` is set if the video failed, or is damaged and its ``files`` are partial."""
 
     video: Path
     files: list[Path] = field(default_factory=list)

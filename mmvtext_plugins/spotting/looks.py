@@ -46,7 +46,7 @@ class Window(NamedTuple):
 
 
 class Looks:
-    """Iterate over it in one thread, at most ``LOOKS_AHEAD`` ahead of the one that follows lines."""
+    """Iterate over it in one thread, at most ``LOOKS_AHEAD`` ahead of the follower."""
 
     def __init__(self, pictures: Iterable[Picture], models: Models) -> None:
         self._pictures, self._models = pictures, models
@@ -70,7 +70,8 @@ class Looks:
     def __iter__(self) -> Iterator[Window]:
         window: list[Picture] = []
         cuts: list[int] = []
-        before, motion = None, None
+        before: Picture | None = None
+        motion: np.ndarray | None = None
         for picture in self._pictures:
             if len(window) == (LOOK_INTERVAL if self._seen else 1):
                 yield self._look(window, cuts, picture)

@@ -72,7 +72,7 @@ class PPOCR:
             )
             padded[:, :width] = cv2.resize(line, (width, _LINE_HEIGHT))
             by_width[padded.shape[1]].append((index, padded))
-        readings = {}
+        readings: dict[int, Reading] = {}
         for width, lines in by_width.items():
             size = max(_MOST_BATCH_COLUMNS // width, 1) if len(lines) > 8 else 1
             for start in range(0, len(lines), size):

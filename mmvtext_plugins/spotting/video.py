@@ -132,9 +132,9 @@ def _from_every_frame(
     parts = []
     for picture, quads in run_ahead(detect(), LOOKS_AHEAD):
         readings = models.read(picture.color, quads)
-        text, score = [r.text for r in readings], [r.confidence for r in readings]
+        text, sure = [r.text for r in readings], [r.confidence for r in readings]
         rows = TextTable.of(
-            quads, picture.number, text=text, score=score, labelled_frames=[picture.number]
+            quads, picture.number, text=text, score=sure, labelled_frames=[picture.number]
         )
         parts.append(rows[rows.score >= 0.5])
     table = track_video(TextTracker(), TextTable.concatenate(parts))

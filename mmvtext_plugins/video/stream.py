@@ -89,7 +89,7 @@ class VideoStream:
         self, width: int, height: int, pixel_shape: Fraction | int = 1, turns: int = 0
     ) -> tuple[int, int]:
         """The size to scale stored frames to, before they are turned."""
-        stretch = float(pixel_shape) if abs(pixel_shape - 1) > 0.02 else 1
+        stretch = 1 if 0.98 < pixel_shape < 1.02 else float(pixel_shape)
         shown = np.array([width * max(stretch, 1), height / min(stretch, 1)])
         fitted = np.maximum(np.rint(shown * min(math.sqrt(_MOST_PIXELS / shown.prod()), 1)), 1)
         order = slice(None, None, -1 if turns % 2 else 1)

@@ -9,7 +9,8 @@ from mmvtext_plugins import InputError, convert, evaluate, interpolate, read_lab
 CVAT = """<?xml version="1.0"?><annotations><version>1.1</version>
 <meta><task><size>20</size></task></meta>
 <track id="0" label="caption">
- <box frame="0" xtl="0" ytl="0" xbr="100" ybr="20" outside="0" keyframe="1"><attribute name="text">a&amp;b</attribute></box>
+ <box frame="0" xtl="0" ytl="0" xbr="100" ybr="20" outside="0" keyframe="1">
+  <attribute name="text">a&amp;b</attribute></box>
  <polygon frame="4" points="140,20;140,0;40,0;40,20" outside="0" keyframe="1"/>
  <polygon frame="5" points="140,20;140,0;40,0;40,20" outside="1" keyframe="1"/>
  <polygon frame="9" points="0,0;9,0;9,9;0,9" outside="0" keyframe="1"/>

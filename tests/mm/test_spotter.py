@@ -6,7 +6,7 @@ import torch
 from mmengine.structures import InstanceData
 from support import CONFIGS, ROOT
 
-from mmvtext_plugins import InputError, evaluate, read_labels, spot_files
+from mmvtext_plugins import InputError, evaluate, extract, read_labels, spot_files, track
 from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
 
 SPOTTER = "dbnet_crnn_small_mmvtext.py"
@@ -141,3 +141,21 @@ def test_a_trained_pair_serves_spot(trained, dataset, tmp_path):
     assert outcome.error is None and len(read_labels(outcome.files[0])[0].labelled_frames) == 12
     with pytest.raises(InputError, match="not a spotter's config"):
         spot_files(dataset, tmp_path, CONFIGS / "dbnet_small_mmvtext.py")
+
+
+def test_mmocrs_inferencer_runs_our_configs_and_track_reads_its_files(trained, dataset, tmp_path):
+    from mmocr.apis import MMOCRInferencer
+
+    extract(dataset / "Test", tmp_path / "frames")
+    frames = next((tmp_path / "frames").glob("*/*"))
+    parts = {}
+    for part, model in (("det", "dbnet"), ("rec", "crnn")):
+        parts[part] = str(CONFIGS / f"{model}_small_mmvtext.py")
+        parts[f"{part}_weights"] = str(find_checkpoint(trained[model]))
+    inferencer = MMOCRInferencer(**parts)
+    inferencer.textdet_inferencer.model.det_head.postprocessor.min_text_score = 0
+    images = [str(frames / f"{number}.jpg") for number in (1, 2, 3)]
+    found = inferencer(images, out_dir=str(tmp_path / "clip"), save_pred=True)["predictions"]
+    (tracks,) = track(tmp_path / "clip", tracker="paper")
+    assert (tracks.name, tracks.labelled_frames.tolist()) == ("clip", [0, 1, 2])
+    assert len(tracks) == sum(len(frame["det_polygons"]) for frame in found) > 0

@@ -94,7 +94,7 @@ class VideoTextDataset(BaseDataset):
         for table, problem in read_split(self.videos):
             if problem and self.split == "test":  # leaving it out would raise the score
                 raise InputError(
-                    f"{problem}. To test without it, add {table.name!r} to the dataset's filter_cfg.exclude"
+                    f"{problem}. To test without it, put {table.name!r} in filter_cfg.exclude"
                 )
             if problem:
                 print_log(

@@ -12,8 +12,10 @@ from torch.utils.data import Sampler
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.groups import run_starts
-from mmvtext_plugins.core.keyframes import KEYFRAME_INTERVAL
 from mmvtext_plugins.video.pool import OPEN_DECODERS
+
+# A run takes about every fifth frame: nearer ones are near copies, further ones cost decoding.
+_THINNING = 5
 
 
 @DATA_SAMPLERS.register_module()
@@ -32,7 +34,7 @@ class FrameSampler(Sampler):
     """
 
     def __init__(
-        self, dataset: Any, samples_per_epoch: int, run_length: int = 12, seed: int | None = None
+        self, dataset: Any, samples_per_epoch: int, run_length: int = 16, seed: int | None = None
     ) -> None:
         self.dataset, self.run_length = dataset, run_length
         self.seed = sync_random_seed() if seed is None else seed
@@ -43,9 +45,7 @@ class FrameSampler(Sampler):
     def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
         """The samples to draw from in one pass, ascending. Thinning spreads a run over time."""
         size = len(self.dataset)
-        return np.sort(
-            rng.choice(size, min(max(wanted, size // KEYFRAME_INTERVAL), size), replace=False)
-        )
+        return np.sort(rng.choice(size, min(max(wanted, size // _THINNING), size), replace=False))
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
