@@ -21,7 +21,7 @@ from mmvtext_plugins import synthesize
 from mmvtext_plugins.core.parallel import map_videos
 
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
-SAMPLES = {"dbnet": 1_000, "crnn": 32_000}
+SAMPLES = {"dbnet": 1_600, "crnn": 56_000}
 SCORE = {"dbnet": "paper/DET_F", "crnn": "paper/REC_ACC_ALL"}
 # Model, sampler, whether unreliable boxes are ignored, and the share of the steps.
 VARIANTS: list[tuple[str, dict[str, Any], bool, float]] = [
@@ -62,6 +62,8 @@ def train(folder: Path, job: tuple[int, int]) -> tuple[float, float]:
             "val_evaluator": None,
         }
     )
+    if model == "dbnet":  # a briefly trained detector is never very sure
+        config.model.det_head.postprocessor.min_text_score = 0.4
     if careful:
         config.train_dataloader.dataset.pipeline.insert(
             0, {"type": "IgnoreUnreliableBoxes", "max_travel": 0.5}
@@ -77,7 +79,7 @@ def main(seeds: str = "3") -> None:
     jobs = [(variant, seed) for seed in range(int(seeds)) for variant in range(len(VARIANTS))]
     outcomes = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        synthesize(Path(scratch, "train"), 60, 150, seed=40, size=(512, 288), labels="paper")
+        synthesize(Path(scratch, "train"), 120, 75, seed=40, size=(512, 288), labels="paper")
         synthesize(Path(scratch, "exact"), 400, 1, seed=41, size=(512, 288))
         for (variant, _), outcome in zip(
             jobs, map_videos(partial(train, Path(scratch)), jobs, "training")

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import reading_order
 from mmvtext_plugins.core.groups import expand_ranges
+from mmvtext_plugins.core.limits import MAX_INTERPOLATED_PER_VIDEO
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 
 _TURNS = (np.arange(4)[:, None] + np.arange(4)) % 4
@@ -29,6 +31,11 @@ def corresponding_corners(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarra
 def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> TextTable:
     """A box on each frame between each pair of rows, with the first row's text and tags."""
     span = table.frame[after] - table.frame[before]
+    if span.sum() - len(span) > MAX_INTERPOLATED_PER_VIDEO:
+        raise InputError(
+            f"frame {table.frame[before[span.argmax()]] + 1}: interpolating from here is past the "
+            f"limit of {MAX_INTERPOLATED_PER_VIDEO:,} boxes for a video"
+        )
     gap, step = expand_ranges(np.ones_like(span), np.maximum(span - 1, 0))
     start, end = corresponding_corners(table.quad[before], table.quad[after])
     quad = start[gap] + (end - start)[gap] * (step / span[gap])[:, None, None]

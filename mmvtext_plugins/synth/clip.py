@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import count
+from itertools import compress, count
 from typing import Iterator
 
 import numpy as np
@@ -49,15 +49,15 @@ class Clip:
 
     def truth(self) -> TextTable:
         frame, track, quad, text, category, readable = zip(*self._rows) if self._rows else [()] * 6
-        track_text = Strings.of(text)
+        ever_readable = set(compress(track, readable))
         return TextTable.of(
             np.round(quad, 2),
             frame,
             track=track,
             text=[line if shows else "###" for line, shows in zip(text, readable)],
-            track_text=track_text,
+            track_text=[line if n in ever_readable else "###" for line, n in zip(text, track)],
             category=category,
-            language=track_text.map(language_of),
+            language=Strings.of(text).map(language_of),
             labelled_frames=np.arange(self._frames),
         )
 

@@ -26,6 +26,13 @@ def _decoders(process: int) -> list[VideoFile]:
     return []
 
 
+def frame_path(path: Path, number: int) -> Path:
+    """The frame's image file. In a video, a name that only tells frames apart."""
+    if path.is_dir():
+        return _folder(path, path.stat().st_mtime_ns).file(number)
+    return path / f"{number + 1}.jpg"
+
+
 def read_frame(path: Path, number: int) -> np.ndarray:
     """One video may have several decoders, each at its own place."""
     modified = path.stat().st_mtime_ns

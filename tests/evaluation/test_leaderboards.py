@@ -131,7 +131,11 @@ def bomb(path):
             file.write(b" " * (1 << 20))
 
 
+FAR_APART = "".join(f'<box frame="{n}" xtl="0" ytl="0" xbr="9" ybr="9"/>' for n in (0, 9_000_000))
 HOSTILE = {
+    "interpolating": lambda path: zipped(
+        path, {"a.xml": f'<annotations><track id="1">{FAR_APART}</track></annotations>'}
+    ),
     "unpacks past the limit": bomb,
     "outside its folder": lambda path: zipped(path, {"../a.json": {}}),
     "entities": lambda path: zipped(

@@ -49,6 +49,7 @@ def test_extracted_frames_give_the_same_samples(dataset, tmp_path, kind):
         for number in range(12):
             cv2.imwrite(str(folder / f"{number + 1}.png"), pixels.read(number))
     a, b = (kind(split="test", data_root=root, pipeline=LOAD) for root in (dataset, tmp_path))
+    assert b[0]["img_path"].endswith("1.png")
     assert len(a) == len(b) and all((a[i]["img"] == b[i]["img"]).all() for i in range(len(a)))
 
 
@@ -121,3 +122,10 @@ def test_the_papers_configs_stay_the_papers():
     assert config.test_dataloader.sampler == {"type": "VideoSampler"}
     assert "max_frames" not in config.test_dataloader.dataset
     assert config.model.detector.backbone.depth == 18 and config.optim_wrapper.optimizer.lr == 0.007
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.py")), ids=lambda path: path.stem)
+def test_every_config_builds_and_gives_a_batch(make_runner, path):
+    runner = make_runner(path.name, {"train_dataloader": {"batch_size": 2, "num_workers": 0}})
+    assert len(next(iter(runner.train_dataloader))["inputs"]) == 2
+    assert runner.val_evaluator.metrics and sum(1 for _ in runner.model.parameters())

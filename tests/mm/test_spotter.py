@@ -35,7 +35,7 @@ def oracle(make_runner, tmp_path):
     [
         {"type": "TextTrackHead"},
         {"type": "TextTrackHead", "preset": "paper"},
-        {"type": "mmdet.ByteTracker"},
+        {"type": "mmdet.ByteTracker", "preset": "paper"},
         {"type": "mmdet.OCSORTTracker"},
         {"type": f"{ROOT}/tests/own_tracker.py:Nearest", "reach": 12},
     ],

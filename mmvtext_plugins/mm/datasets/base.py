@@ -18,6 +18,7 @@ from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.dataset.index import read_split
 from mmvtext_plugins.formats.layout import DatasetVideo, find_split
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
+from mmvtext_plugins.video.pool import frame_path
 
 _FILTERS = {
     "scenario": None,
@@ -134,7 +135,7 @@ class VideoTextDataset(BaseDataset):
         return {
             "sample_idx": idx % len(self),
             "video_path": path,
-            "img_path": str(path / f"{info['frame_index'] + 1}.jpg"),
+            "img_path": str(frame_path(path, info["frame_index"])),
             **info,
         }
 

@@ -38,8 +38,8 @@ class MMVTextDataset(VideoTextDataset):
     then left with none. Each instance also has ``track_id``, ``keyframe_distance`` (frames) and
     ``motion`` (line heights a frame).
 
-    Every packed sample gets a :class:`FramePlace` as ``frame_place``, whatever the pipeline's
-    ``meta_keys``, so that a stock pipeline serves the spotter and the video metric.
+    Outside training, each sample gets a :class:`FramePlace` as ``frame_place``, whatever the
+    pipeline's ``meta_keys``, so that a stock pipeline serves the spotter and the metric.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = {"category": [{"id": 0, "name": "text"}]}
@@ -75,7 +75,12 @@ class MMVTextDataset(VideoTextDataset):
 
     def pack(self, idx: int) -> Any:
         packed = super().pack(idx)
-        if isinstance(packed, dict) and hasattr(packed.get("data_samples"), "set_field"):
+        is_scored = self.test_mode or self.split != "train"
+        if (
+            is_scored
+            and isinstance(packed, dict)
+            and hasattr(packed.get("data_samples"), "set_field")
+        ):
             packed["data_samples"].set_field(self._place(idx), "frame_place", field_type="metainfo")
         return packed
 

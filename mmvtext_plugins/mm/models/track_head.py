@@ -85,6 +85,8 @@ def build_track_head(config: dict[str, Any]) -> Tracker:
     """``type`` is a registered name, ``mmdet.Tracker``, ``module:Class`` or ``file.py:Class``."""
     settings = dict(config)
     kind = settings.pop("type")
+    if kind != "TextTrackHead":  # left over from our config, where only the type was replaced
+        settings.pop("preset", None)
     if isinstance(kind, str) and kind.startswith("mmdet."):
         settings.setdefault("motion", {"type": "mmdet.KalmanFilter"})
         return _MMDetTracker(MODELS.build({"type": kind, **settings}))
