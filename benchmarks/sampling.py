@@ -21,7 +21,7 @@ from mmvtext_plugins import synthesize
 from mmvtext_plugins.core.parallel import map_videos
 
 CONFIGS = Path(__file__).resolve().parents[1] / "configs"
-SAMPLES = {"dbnet": 1_600, "crnn": 56_000}
+SAMPLES = {"dbnet": 3_000, "crnn": 56_000}
 SCORE = {"dbnet": "paper/DET_F", "crnn": "paper/REC_ACC_ALL"}
 # Model, sampler, whether unreliable boxes are ignored, and the share of the steps.
 VARIANTS: list[tuple[str, dict[str, Any], bool, float]] = [

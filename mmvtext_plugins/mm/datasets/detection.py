@@ -39,7 +39,7 @@ class MMVTextDataset(VideoTextDataset):
     ``motion`` (line heights a frame).
 
     Outside training, each sample gets a :class:`FramePlace` as ``frame_place``, whatever the
-    pipeline's ``meta_keys``, so that a stock pipeline serves the spotter and the metric.
+    pipeline's ``meta_keys``, so that a stock pipeline serves the spotter and the video metric.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = {"category": [{"id": 0, "name": "text"}]}
