@@ -1,4 +1,4 @@
-# The two improved configs together, with our full tracker.
+# The two plus configs together, with our full tracker.
 _base_ = ["dbnet_mmvtext_plus.py"]
 
 model = dict(
