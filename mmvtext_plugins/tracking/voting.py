@@ -52,7 +52,8 @@ class Lexicon:
 def with_commonest_text(table: TextTable) -> TextTable:
     if not table.text.present.any():
         return table
-    return table.replace(text=table.commonest_in_track(table.text.map(lambda text: text or None)))
+    voted = table.commonest_in_track(table.text.map(lambda text: text or None))
+    return table.replace(text=voted.filled(table.text))
 
 
 def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.ndarray]:
@@ -70,7 +71,7 @@ def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.
         number = keys[part.start] // span
         text, agreement[number] = vote(readings, weights[heaviest])
         texts[number] = lexicon.correct(text, readings, weights[heaviest]) if lexicon else text
-    return Strings.of(texts)[track], agreement[track]
+    return Strings.of(texts)[track].filled(table.text), agreement[track]
 
 
 def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:

@@ -202,3 +202,10 @@ def test_real_detections(icdar):
     scores = evaluate(truth, track(detections)).overall
     assert scores["IDF1"] >= 0.70 and scores["TID_F1"] >= 0.56
     assert evaluate(truth, track(detections, lexicon=icdar / "lexicons")).overall["TID_F1"] >= 0.615
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_recogniser_that_reads_nothing_is_still_scored_on_text(preset):
+    truth = caption(["再见"] * 6)
+    found = track_video(TextTracker(preset), truth.with_text([""] * 6))
+    assert evaluate(truth, found).overall["TID_F1"] == 0
