@@ -1,6 +1,8 @@
 import pytest
 from support import CONFIGS
 
+import mmvtext_plugins.mm  # noqa: F401  # its repairs come before any test imports mmocr
+
 BRIEFLY = {"train_cfg.max_epochs": 2, "train_dataloader.sampler.samples_per_epoch": 32}
 
 
