@@ -14,7 +14,9 @@ from mmvtext_plugins.core.files import PathLike, refuse_overwriting, write_atomi
 from mmvtext_plugins.core.interpolation import interpolate as interpolate_table
 from mmvtext_plugins.core.keyframes import with_keyframes
 from mmvtext_plugins.core.parallel import map_videos, progress
+from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TEXT_COLUMNS, TextTable
+from mmvtext_plugins.dataset.pixels import frame_size, line_images
 from mmvtext_plugins.formats import bovtext, coco_video, cvat, exports, icdar, mmvtext
 from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, require_label_files
 
@@ -141,14 +143,11 @@ def _target(folder: Path, file: LabelFile, suffix: str) -> Path:
         raise InputError(
             f"{file.source}: the video {file.name!r} cannot be given a file of its name"
         )
-    subfolder = (
-        file.scenario
-        if file.already_read
-        else ""
-        if file.frame_files
-        else file.source.relative.parent
-    )
-    return folder / subfolder / f"{file.name}{suffix}"
+    if file.already_read:
+        folder /= file.scenario
+    elif not file.frame_files:
+        folder /= file.source.relative.parent
+    return folder / f"{file.name}{suffix}"
 
 
 def _write_video(
@@ -180,8 +179,6 @@ def _write_one_file(
     to: str,
     change: Callable[[TextTable], TextTable] | None,
 ) -> Converted:
-    from mmvtext_plugins.dataset.pixels import frame_size, line_images
-
     lost = set(_NEVER_HELD.get(to, ()))
 
     def tables() -> Iterator[tuple[LabelFile, TextTable]]:
@@ -228,7 +225,7 @@ def _differences(table: TextTable, copy: TextTable) -> Iterator[str]:
     for column, meaning in _MEANING.items():
         ours, theirs = getattr(table, column), getattr(copy, column)
         if column in TEXT_COLUMNS:
-            ours, theirs = np.split(type(ours).concatenate([ours, theirs]).codes, 2)
+            ours, theirs = np.split(Strings.concatenate([ours, theirs]).codes, 2)
             same = (ours == theirs) | (ours < 0)
         else:
             same = (ours == theirs) | (ours != ours)
