@@ -28,11 +28,17 @@ class ClearCounts(NamedTuple):
     mostly_lost: int
 
 
+def find_switches(task: Task, matches: Overlaps) -> tuple[Overlaps, np.ndarray]:
+    """The matches in order of true track, and a mask of those where its partner changes."""
+    by_track = matches.take(np.argsort(task.truth.track[matches.a], kind="stable"))
+    continues = ~run_starts(task.truth.track[by_track.a])
+    return by_track, continues & run_starts(task.result.track[by_track.b])
+
+
 def count_clear(task: Task, matches: Overlaps, identity_matches: Overlaps) -> ClearCounts:
     truth = task.truth
-    by_track = matches.take(np.argsort(truth.track[matches.a], kind="stable"))
+    by_track, switches = find_switches(task, matches)
     continues = ~run_starts(truth.track[by_track.a])
-    switches = continues & run_starts(task.result.track[by_track.b])
 
     along_tracks = np.flatnonzero(truth.scored)[
         np.argsort(truth.track[truth.scored], kind="stable")

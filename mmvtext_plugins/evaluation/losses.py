@@ -26,25 +26,42 @@ class LossCounts(NamedTuple):
     wrong_readings: int
 
 
-def count_losses(scene: Scene, with_text: bool, credited: Overlaps) -> LossCounts:
+CREDITED, MISSED, FALSE, LOOSE, BROKEN, MISREAD = range(len(LossCounts._fields))
+UNSCORED = NO_PARTNER = -1
+
+
+class Causes(NamedTuple):
+    """Each row's place in :class:`LossCounts`, and the predicted row that explains a true one."""
+
+    truth: np.ndarray
+    result: np.ndarray
+    partner: np.ndarray
+
+
+def find_causes(scene: Scene, with_text: bool, credited: Overlaps) -> Causes:
     task = scene.task(with_text)
-    lost_truth, lost_result = task.truth.scored.copy(), task.result.scored.copy()
-    lost_truth[credited.a] = lost_result[credited.b] = False
+    truth = np.where(task.truth.scored, MISSED, UNSCORED)
+    result = np.where(task.result.scored, FALSE, UNSCORED)
+    truth[credited.a] = result[credited.b] = CREDITED
     pairs = scene.overlaps
-    pairs = pairs.take(lost_truth[pairs.a] & lost_result[pairs.b] & (pairs.iou >= _LOOSE_IOU))
+    both_lost = (truth[pairs.a] == MISSED) & (result[pairs.b] == FALSE)
+    pairs = pairs.take(both_lost & (pairs.iou >= _LOOSE_IOU))
     in_place = scene.in_place(pairs)
     well_read = scene.same_text(pairs) if with_text else np.ones(len(in_place), bool)
     # Each box is explained by the partner that comes closest to being right.
     chosen = heaviest_matching(pairs.a, pairs.b, pairs.iou + in_place * (2 + 2 * well_read))
-    in_place, well_read = in_place[chosen], well_read[chosen]
-    return LossCounts(
-        credited=2 * len(credited.a),
-        missed_text=int(lost_truth.sum()) - len(in_place),
-        false_text=int(lost_result.sum()) - len(in_place),
-        loose_boxes=2 * int((~in_place).sum()),
-        broken_tracks=2 * int((in_place & well_read).sum()),
-        wrong_readings=2 * int((in_place & ~well_read).sum()),
-    )
+    cause = np.where(in_place, np.where(well_read, BROKEN, MISREAD), LOOSE)[chosen]
+    pairs = pairs.take(chosen)
+    truth[pairs.a] = result[pairs.b] = cause
+    partner = np.full(len(truth), NO_PARTNER)
+    partner[credited.a], partner[pairs.a] = credited.b, pairs.b
+    return Causes(truth, result, partner)
+
+
+def count_losses(scene: Scene, with_text: bool, credited: Overlaps) -> LossCounts:
+    causes = np.concatenate(find_causes(scene, with_text, credited)[:2])
+    counts = np.bincount(causes[causes != UNSCORED], minlength=len(LossCounts._fields))
+    return LossCounts(*counts.tolist())
 
 
 def loss_scores(counts: LossCounts) -> dict[str, Any]:

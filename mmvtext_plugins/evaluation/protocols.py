@@ -24,7 +24,8 @@ class Protocol:
     Attributes:
         ignored: The true boxes that are not scored, without and with text.
         excuses: Which overlaps with an ignored box make a prediction count for nothing.
-        true_text, predicted_text: The texts to compare, in their final form.
+        true_text, predicted_text: The texts to compare, as written.
+        true_form, predicted_form: What each is turned into before they are compared.
         near_enough: Whether two texts that differ match all the same.
         unscored_predictions: The predictions left out of the task with text.
         place_excludes_half: An IoU of exactly one half is no match.
@@ -41,6 +42,8 @@ class Protocol:
     excuses: Callable[[Overlaps], np.ndarray]
     true_text: Callable[[TextTable], Strings]
     predicted_text: Callable[[TextTable], Strings]
+    true_form: Callable[[Strings], Strings] = lambda texts: texts
+    predicted_form: Callable[[Strings], Strings] = lambda texts: texts
     near_enough: Callable[[str, str], bool] | None = None
     unscored_predictions: Callable[[TextTable], np.ndarray] | None = None
     coordinates: Callable[[np.ndarray], np.ndarray] = np.asarray
@@ -62,7 +65,7 @@ def _mostly_inside(overlaps: Overlaps) -> np.ndarray:
 
 def _paper_true_text(truth: TextTable) -> Strings:
     usable = truth.track_text.test(lambda text: bool(text) and not is_unreadable(text))
-    return truth.track_text.where(usable, truth.text).map(normalize, "")
+    return truth.track_text.where(usable, truth.text)
 
 
 _NOT_KEPT_BY_SCRIPTS = re.compile("[^\u4e00-\u9fa5a-zA-Z0-9]")
@@ -101,7 +104,9 @@ PAPER = Protocol(
     ignored=lambda truth, with_text: unreadable_rows(truth),
     excuses=_mostly_inside,
     true_text=_paper_true_text,
-    predicted_text=lambda result: frame_text(result).map(normalize, ""),
+    predicted_text=frame_text,
+    true_form=lambda texts: texts.map(normalize, ""),
+    predicted_form=lambda texts: texts.map(normalize, ""),
     match_beats_excuse=True,
 )
 MMVTEXT = Protocol(
@@ -120,8 +125,10 @@ BOVTEXT = Protocol(
     name="bovtext",
     ignored=_bovtext_ignored,
     excuses=lambda overlaps: overlaps.iou > 0.5,
-    true_text=lambda truth: truth.track_text.filled(truth.text).map(_bovtext_form, ""),
-    predicted_text=lambda result: frame_text(result).map(_bovtext_form, "error"),
+    true_text=lambda truth: truth.track_text.filled(truth.text),
+    predicted_text=frame_text,
+    true_form=lambda texts: texts.map(_bovtext_form, ""),
+    predicted_form=lambda texts: texts.map(_bovtext_form, "error"),
     near_enough=_bovtext_near_enough,
     coordinates=np.trunc,
     cost_is_overlap=True,
@@ -132,10 +139,10 @@ RRC = Protocol(
     name="rrc",
     ignored=_rrc_ignored,
     excuses=_mostly_inside,
-    true_text=lambda truth: listed_text(truth).map(
-        lambda text: _NOT_KEPT_BY_SCRIPTS.sub("", text.upper())
-    ),
-    predicted_text=lambda result: listed_text(result).map(str.upper),
+    true_text=listed_text,
+    predicted_text=listed_text,
+    true_form=lambda texts: texts.map(lambda text: _NOT_KEPT_BY_SCRIPTS.sub("", text.upper())),
+    predicted_form=lambda texts: texts.map(str.upper),
     unscored_predictions=lambda result: ~listed_text(result).present,
     coordinates=lambda quads: np.maximum(np.trunc(quads), 0),
     place_excludes_half=True,

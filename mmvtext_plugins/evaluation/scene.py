@@ -107,9 +107,14 @@ class Scene:
         return same
 
     @cached_property
+    def written_texts(self) -> tuple[Strings, Strings]:
+        """The true and the predicted text that the protocol takes for each row."""
+        return self.protocol.true_text(self.truth), self.protocol.predicted_text(self.result)
+
+    @cached_property
     def _texts(self) -> Strings:
-        sides = self.protocol.true_text(self.truth), self.protocol.predicted_text(self.result)
-        return Strings.concatenate(sides)
+        protocol, (true, predicted) = self.protocol, self.written_texts
+        return Strings.concatenate([protocol.true_form(true), protocol.predicted_form(predicted)])
 
     def _task(self, with_text: bool) -> Task:
         protocol, overlaps = self.protocol, self.overlaps
