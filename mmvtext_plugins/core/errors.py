@@ -27,7 +27,8 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if str(error.name).startswith("mmvtext_plugins"):
             raise
+        from mmvtext_plugins.core.installing import install_command
+
         raise InputError(
-            f"this needs the package {error.name!r}. In the mmvtext-plugins checkout, run: "
-            f'pip install -c constraints.txt ".[{extra}]"'
+            f"this needs the package {error.name!r}. Run: {install_command(extra)}"
         ) from None
