@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import uuid
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Iterator, Sequence
@@ -45,13 +46,17 @@ def spot_files(
     *,
     formats: Sequence[str] = (),
     every_frame: bool = False,
-    workers: int = 1,
+    workers: int | None = None,
+    ray: str | None = None,
 ) -> list[Outcome]:
-    """What ``mmvtext spot`` does. ``formats`` may add ``vtt``, ``csv`` and ``jsonl``."""
-    return list(iter_spot_files(videos, out, models, formats, every_frame, workers))
+    """What ``mmvtext spot`` does.
 
-
-_models_of_batch = lru_cache(maxsize=1)(load_models)
+    Args:
+        formats: May add ``vtt``, ``csv`` and ``jsonl``.
+        workers: Videos at a time. By default one, or as many as the cluster has room for.
+        ray: The address of a Ray cluster to work on.
+    """
+    return list(iter_spot_files(videos, out, models, formats, every_frame, workers, ray))
 
 
 def iter_spot_files(
@@ -60,17 +65,18 @@ def iter_spot_files(
     models: PathLike | None,
     formats: Sequence[str],
     every_frame: bool,
-    workers: int,
+    workers: int | None,
+    ray: str | None,
 ) -> Iterator[Outcome]:
     videos = [videos] if isinstance(videos, (str, os.PathLike)) else videos
+    get_models = partial(_models_of_batch, os.fspath(models or ""), uuid.uuid4())
     try:
-        yield from spot_each(
-            videos, out, partial(_load_once, models), formats, every_frame, workers
-        )
+        yield from spot_each(videos, out, get_models, formats, every_frame, workers, ray)
     finally:
         _models_of_batch.cache_clear()
 
 
-def _load_once(source: PathLike | None) -> Models:
-    """A named function, since a worker process is sent it by name."""
-    return _models_of_batch(os.fspath(source or ""))
+@lru_cache(maxsize=1)
+def _models_of_batch(source: str, batch: uuid.UUID) -> Models:
+    """Loaded once a process, and afresh for each batch, which a cluster's worker may outlive."""
+    return load_models(source)

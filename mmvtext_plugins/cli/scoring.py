@@ -7,7 +7,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mmvtext_plugins.cli.options import Commands, add_command, add_encoding, add_workers, positive
+from mmvtext_plugins.cli.options import (
+    Commands,
+    add_command,
+    add_encoding,
+    add_ray,
+    add_workers,
+    positive,
+)
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import refuse_overwriting, write_atomically
 
@@ -22,6 +29,7 @@ _EXTRAS = {
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "eval", _evaluate, "Score results against the truth.")
     _add_shared(parser, "PRED")
+    add_ray(parser)
     for name, meaning in _EXTRAS.items():
         parser.add_argument(
             f"--{name.replace('_', '-')}", action="store_true", help=f"add {meaning}"
@@ -104,6 +112,7 @@ def _evaluate(arguments: argparse.Namespace) -> None:
         min_score=arguments.min_score,
         encoding=arguments.encoding,
         workers=arguments.workers,
+        ray=arguments.ray,
         **{name: arguments.all or getattr(arguments, name) for name in ("hota", *_EXTRAS)},
     )
     _report(arguments, scores)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from mmvtext_plugins.cli.options import Commands, add_command, positive
+from mmvtext_plugins.cli.options import Commands, add_command, add_ray, positive
 
 
 def add_commands(commands: Commands) -> None:
@@ -31,8 +31,12 @@ def add_commands(commands: Commands) -> None:
         )
     parser.add_argument("--every-frame", action="store_true", help="detect and read on every frame")
     parser.add_argument(
-        "--workers", type=positive, default=1, metavar="N", help="videos at a time (default: 1)"
+        "--workers",
+        type=positive,
+        metavar="N",
+        help="videos at a time (default: 1, or all that a cluster has room for)",
     )
+    add_ray(parser)
 
 
 def _spot(arguments: argparse.Namespace) -> int:
@@ -46,6 +50,7 @@ def _spot(arguments: argparse.Namespace) -> int:
         arguments.formats or (),
         arguments.every_frame,
         arguments.workers,
+        arguments.ray,
     ):
         if outcome.files:
             found = (

@@ -1,4 +1,4 @@
-"""Spreading whole videos over processes, with progress."""
+"""Spreading whole videos over processes or a cluster, with progress."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ import os
 import queue
 import sys
 import threading
-from collections import deque
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from typing import Any, Callable, Iterable, Iterator, Sequence, TypeVar
+
+from mmvtext_plugins.core import local_workers, ray_workers
+from mmvtext_plugins.core.attempts import MOST_ATTEMPTS, chosen_cores, in_worker, result_of
+from mmvtext_plugins.core.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -19,9 +22,9 @@ _MOST_PROCESSES = 8
 
 
 def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that this process may keep busy. A worker has only its share of the machine."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, chosen_cores() or cores)
 
 
 def progress(items: Iterable[Job] | None, label: str, total: int | None, unit: str) -> Any:
@@ -29,34 +32,64 @@ def progress(items: Iterable[Job] | None, label: str, total: int | None, unit: s
     from tqdm import tqdm
 
     interval = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(items, label, total, leave=False, unit=unit, delay=2, mininterval=interval)
+    timing = {"delay": 2, "mininterval": interval}
+    return tqdm(items, label, total, leave=False, unit=unit, disable=in_worker(), **timing)
 
 
 def map_videos(
-    work: Callable[[Job], Result], jobs: Sequence[Job], label: str, workers: int | None = None
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    label: str,
+    workers: int | None = None,
+    *,
+    ray: str | None = None,
+    if_lost: Callable[[Job, str], Result] | None = None,
 ) -> Iterator[Result]:
-    """``work`` of each job, in order.
+    """``work`` of each job, in order. A job whose worker dies is tried again in another.
 
-    Processes are used unasked only where they can be forked: spawning imports the caller's
-    script again, which then needs a ``__main__`` guard.
+    Args:
+        jobs: Each is a video, or a tuple that starts with one.
+        workers: The most jobs at a time.
+        ray: The address of a Ray cluster to work on, in place of this machine.
+        if_lost: Gives the result, from the cause, of a job whose worker dies every time.
+            Without it that is an error.
     """
-    forks = sys.platform == "linux"
-    if workers is None:
-        alone = not forks or multiprocessing.current_process().daemon
-        workers = 1 if alone else min(usable_cores(), _MOST_PROCESSES)
-    workers = min(workers, len(jobs))
-    if workers < 2:
-        yield from progress(map(work, jobs), label, len(jobs), "video")
-        return
-    context = multiprocessing.get_context("fork" if forks else "spawn")
-    with ProcessPoolExecutor(workers, context) as pool:
-        futures = deque(pool.submit(work, job) for job in jobs)
-        try:
-            for _ in progress(jobs, label, len(jobs), "video"):
-                yield futures.popleft().result()
-        finally:
-            for future in futures:
-                future.cancel()
+    if ray is not None:
+        answers = ray_workers.answer_each(work, jobs, workers, ray)
+    else:
+        workers = min(_default_workers() if workers is None else workers, len(jobs))
+        if workers < 2:
+            yield from progress(map(work, jobs), label, len(jobs), "video")
+            return
+        answers = local_workers.answer_each(work, jobs, workers, max(usable_cores() // workers, 1))
+    cause = f"its worker died {MOST_ATTEMPTS} times, from a crash or for lack of memory"
+    early: dict[int, bytes | None] = {}
+    with closing(answers), progress(None, label, len(jobs), "video") as bar:
+        for index, job in enumerate(jobs):
+            while index not in early:
+                early.update([next(answers)])
+                bar.update()
+            answer = early.pop(index)
+            if answer is not None:
+                yield result_of(answer)
+            elif if_lost:
+                yield if_lost(job, cause)
+            else:
+                raise InputError(f"{_name_of(job)}: {cause}")
+
+
+def _default_workers() -> int:
+    """Processes are used unasked only where they can be forked.
+
+    Spawning imports the caller's script again, which then needs a ``__main__`` guard.
+    """
+    if not local_workers.FORKS or multiprocessing.current_process().daemon:
+        return 1
+    return min(usable_cores(), _MOST_PROCESSES)
+
+
+def _name_of(job: object) -> str:
+    return _name_of(job[0]) if isinstance(job, tuple) else f"video {getattr(job, 'name', job)}"
 
 
 def run_ahead(items: Iterable[Job], depth: int) -> Iterator[Job]:

@@ -48,7 +48,7 @@ class Stats:
 
 def stats(root: PathLike, *, encoding: str | None = None, workers: int | None = None) -> Stats:
     jobs = [
-        (split, file)
+        (file, split)
         for split, files in find_dataset_labels(root, encoding).items()
         for file in files
     ]
@@ -64,8 +64,8 @@ def stats(root: PathLike, *, encoding: str | None = None, workers: int | None = 
     return Stats(overall, by)
 
 
-def _count(job: tuple[str, LabelFile]) -> dict[tuple[str, str], dict[str, int]]:
-    split, table = job[0], job[1].read()
+def _count(job: tuple[LabelFile, str]) -> dict[tuple[str, str], dict[str, int]]:
+    table, split = job[0].read(), job[1]
     track, unreadable = table.track_index(), unreadable_rows(table)
 
     def counts(rows: np.ndarray, frames: int) -> dict[str, int]:

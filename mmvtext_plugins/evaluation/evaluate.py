@@ -45,17 +45,19 @@ def evaluate(
     min_score: float = 0.0,
     encoding: str | None = None,
     workers: int | None = None,
+    ray: str | None = None,
 ) -> Scores:
     """Score results against the truth. Each is a file, a folder, a zip, or tables in memory.
 
     A dataset's root folder stands for its test split. See :class:`Options` for the extras.
+    ``ray`` is the address of a Ray cluster to work on.
     """
     options = Options(protocol, hota, frame_level, breakdown, explain, min_score)
     skips = get_protocol(protocol).skips_missing_videos
     paired = pair_videos(truth, result, encoding)
     videos = [video for video in paired.videos if not (skips and video[1] is None)]
     return summarize(
-        tally_videos(videos, options, workers), options, paired.missing, paired.unmatched
+        tally_videos(videos, options, workers, ray), options, paired.missing, paired.unmatched
     )
 
 
@@ -93,14 +95,17 @@ def pair_videos(truth: Labels, result: Labels, encoding: str | None = None) -> P
 
 
 def tally_videos(
-    videos: Sequence[tuple[Video, Video | None]], options: Options, workers: int | None
+    videos: Sequence[tuple[Video, Video | None]],
+    options: Options,
+    workers: int | None,
+    ray: str | None = None,
 ) -> list[VideoTally]:
     size = sum(
         side.source.size for video in videos for side in video if isinstance(side, LabelFile)
     )
-    if workers is None and size < _BYTES_FOR_PROCESSES:
+    if workers is None and ray is None and size < _BYTES_FOR_PROCESSES:
         workers = 1
-    return list(map_videos(partial(_tally, options), videos, "scoring", workers))
+    return list(map_videos(partial(_tally, options), videos, "scoring", workers, ray=ray))
 
 
 def load(video: Video | None) -> TextTable:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import VIDEO_SUFFIXES, PathLike
 from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.spotting.models import Models
-from mmvtext_plugins.spotting.outputs import WRITERS, Outputs, assign_outputs
+from mmvtext_plugins.spotting.outputs import WRITERS, Outputs, assign_names
 from mmvtext_plugins.spotting.video import spot_video
 
 
@@ -50,7 +51,8 @@ def spot_each(
     get_models: Callable[[], Models],
     formats: Sequence[str],
     every_frame: bool,
-    workers: int,
+    workers: int | None,
+    ray: str | None,
 ) -> Iterator[Outcome]:
     """``get_models`` is called in each process, and keeps what it has loaded."""
     kinds = list(dict.fromkeys(["json", "srt", *formats]))
@@ -58,14 +60,29 @@ def spot_each(
         raise InputError(f"the formats are {', '.join(WRITERS)}, not {kind!r}")
     videos = find_videos(inputs)
     Path(out).mkdir(parents=True, exist_ok=True)
-    jobs = list(zip(videos, assign_outputs(videos, Path(out))))
-    return map_videos(partial(_spot_one, get_models, kinds, every_frame), jobs, "spotting", workers)
+    if workers is None and ray is None:
+        workers = 1  # the models use every core
+    return map_videos(
+        partial(_spot_one, get_models, Path(out), kinds, every_frame),
+        list(zip(videos, assign_names(videos, Path(out)))),
+        "spotting",
+        workers,
+        ray=ray,
+        if_lost=lambda job, cause: Outcome(job[0], error=f"{job[0]}: {cause}"),
+    )
 
 
 def _spot_one(
-    get_models: Callable[[], Models], kinds: list[str], every_frame: bool, job: tuple[Path, Outputs]
+    get_models: Callable[[], Models],
+    out: Path,
+    kinds: list[str],
+    every_frame: bool,
+    job: tuple[Path, str],
 ) -> Outcome:
-    video, outputs = job
+    if not out.is_dir():  # making it would strand the results on this machine
+        raise InputError(f"{out}: is not on {platform.node()}; every machine must share it")
+    # The record is read here, so that a second attempt knows what the first one wrote.
+    video, outputs = job[0], Outputs(out, job[1])
     models = get_models()  # a fault here is every video's, and stops the batch
     settings = f"{__version__} {every_frame=} {models.identity}"
     try:

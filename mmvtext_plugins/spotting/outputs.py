@@ -122,8 +122,8 @@ class Outputs:
         raise InputError(f"{self.folder}: has no free name for {self.name}.{kind}")
 
 
-def assign_outputs(videos: Sequence[Path], folder: Path) -> list[Outputs]:
-    """Named by stem. Where that is another video's, its folder's name goes in front."""
+def assign_names(videos: Sequence[Path], folder: Path) -> list[str]:
+    """Each video's stem. Where that is another video's, its folder's name goes in front."""
     taken: set[str] = set()
     assigned = []
     for video in videos:
@@ -131,9 +131,8 @@ def assign_outputs(videos: Sequence[Path], folder: Path) -> list[Outputs]:
         stem = place.name if video.is_dir() else video.stem
         unique = hashlib.sha256(os.fsencode(place)).hexdigest()[:8]
         for name in (stem, f"{place.parent.name}_{stem}", f"{stem}_{unique}"):
-            outputs = Outputs(folder, name)
-            if name.casefold() not in taken and outputs.may_hold(video):
+            if name.casefold() not in taken and Outputs(folder, name).may_hold(video):
                 break
         taken.add(name.casefold())
-        assigned.append(outputs)
+        assigned.append(name)
     return assigned

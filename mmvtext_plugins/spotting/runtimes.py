@@ -15,6 +15,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from mmvtext_plugins.core.attempts import chosen_cores
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import cache_folder, write_atomically
 from mmvtext_plugins.core.parallel import usable_cores
@@ -60,11 +61,13 @@ def _with_openvino(path: Path) -> Network:
         if blocked:
             sys.modules.pop("openvino.tools.ovc", None)
     # It takes bf16 by itself, and only where the processor has it.
-    settings = {"ENABLE_CPU_PINNING": False}
+    settings: dict[str, Any] = {"ENABLE_CPU_PINNING": False}
+    if chosen_cores():
+        settings["INFERENCE_NUM_THREADS"] = usable_cores()
     with suppress(OSError):
         folder = cache_folder() / "openvino"
         folder.mkdir(parents=True, exist_ok=True)
-        settings["CACHE_DIR"] = str(folder)  # type: ignore[assignment]
+        settings["CACHE_DIR"] = str(folder)
     try:
         request = openvino.Core().compile_model(str(path), "CPU", settings).create_infer_request()
     except RuntimeError as error:
@@ -98,6 +101,8 @@ def remembered(path: Path, question: str, answer: Callable[[], Any]) -> Any:
     with suppress(OSError, ValueError):
         return json.loads(file.read_bytes())
     found = answer()
+    with suppress(OSError, ValueError):  # workers that asked at once all take the first answer
+        return json.loads(file.read_bytes())
     with suppress(OSError):  # a read-only home costs only time
         write_atomically(file, json.dumps(found))
     return found
@@ -119,7 +124,9 @@ def fastest_runtime(detector: Path) -> str:
         network(batch), network(batch)
         return time.perf_counter() - start
 
-    machine = platform.node(), usable_cores(), os.environ.get("CUDA_VISIBLE_DEVICES"), installed
+    # Not by a worker's share of the cores: runtimes round differently, and results must not
+    # depend on the number of workers.
+    machine = platform.node(), os.cpu_count(), os.environ.get("CUDA_VISIBLE_DEVICES"), installed
     return chosen or str(
         remembered(detector, f"runtime {machine}", lambda: min(installed, key=seconds))
     )
