@@ -28,6 +28,9 @@ _MODULE_OF = {
     "spot": "api",
     "spot_files": "api",
     "load_models": "api",
+    "write_report": "report.summary",
+    "view": "report.player",
+    "render": "report.movie",
 }
 __all__ = list(_MODULE_OF)
 
@@ -49,6 +52,9 @@ if TYPE_CHECKING:
     from mmvtext_plugins.evaluation.submit import submit as submit
     from mmvtext_plugins.formats.catalog import read_labels as read_labels
     from mmvtext_plugins.formats.catalog import write_result as write_result
+    from mmvtext_plugins.report.movie import render as render
+    from mmvtext_plugins.report.player import view as view
+    from mmvtext_plugins.report.summary import write_report as write_report
     from mmvtext_plugins.synth.dataset import synthesize as synthesize
     from mmvtext_plugins.tracking.files import track as track
     from mmvtext_plugins.tracking.tracker import TextTracker as TextTracker

@@ -64,13 +64,14 @@ def _place(
     right: int,
     bottom: int,
 ) -> None:
-    """Above the box or, where the picture ends or a box or label lies, below it."""
+    """Above the box. Where the picture ends or a box or label lies: below it, or higher up."""
     height, width = taken.shape
     if right < 0 or bottom < 0 or left >= width or top >= height:
         return
     tag = tag[:height, :width]
     x = min(max(left, 0), width - tag.shape[1])
-    rows = [y for y in (top - len(tag), bottom) if 0 <= y <= height - len(tag)] or [0]
+    above, *higher = (top - len(tag) * steps for steps in (1, 2, 3, 4))
+    rows = [y for y in (above, bottom, *higher) if 0 <= y <= height - len(tag)] or [0]
     places = [np.s_[y : y + len(tag), x : x + tag.shape[1]] for y in rows]
     place = min(places, key=lambda place: np.count_nonzero(taken[place]))
     image[place], taken[place] = tag, True

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import NO_TRACK
 
 # Light enough to carry black lettering, and ordered so that neighbouring ids differ most.
@@ -24,3 +27,10 @@ def box_label(track: int, text: str) -> str:
 
 def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def distinct_labels(track: np.ndarray, text: Strings) -> tuple[list[tuple[int, str]], np.ndarray]:
+    """The distinct pairs of id and text, and which one each row has."""
+    keys = np.unique(track, return_inverse=True)[1] * (len(text.values) + 1) + text.codes
+    _, rows, which = np.unique(keys, return_index=True, return_inverse=True)
+    return list(zip(track[rows].tolist(), text[rows])), which

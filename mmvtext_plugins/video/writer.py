@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import closing, contextmanager
 from fractions import Fraction
-from typing import Iterable
+from itertools import chain
+from pathlib import Path
+from typing import Any, Callable, Iterable, Iterator
 
 import av
 import numpy as np
 
 from mmvtext_plugins.core.files import PathLike, atomic_path
-from mmvtext_plugins.video.reader import new_converter
+from mmvtext_plugins.core.parallel import progress, run_ahead
+from mmvtext_plugins.video.reader import new_converter, open_container
+from mmvtext_plugins.video.sound import Sound, add_stream_like, from_zero
+from mmvtext_plugins.video.stream import Picture, VideoStream
+
+_TICKS = 90_000  # a second
+_TRANSCODING = {
+    "crf": "21",
+    "preset": "superfast",
+    "g": "60",  # for quick seeking
+    "bf": "0",  # with reordered frames, mp4 cannot hold the last one's duration
+    "colorspace": "smpte170m",  # untagged, a large picture would be taken for BT.709
+}
 
 
 def write_mp4(
@@ -21,7 +37,7 @@ def write_mp4(
 ) -> None:
     """``frames`` are BGR, of even width and height. The same frames give the same bytes."""
     options = {"crf": str(crf), "preset": "veryfast", "g": str(keyframe_interval), "threads": "1"}
-    with atomic_path(path) as partial, av.open(str(partial), "w", format="mp4") as container:
+    with _new_mp4(path) as container:
         stream = container.add_stream("libx264", rate=frame_rate, options=options)
         stream.pix_fmt, reformat = "yuv420p", new_converter()
         for number, pixels in enumerate(frames):
@@ -30,3 +46,76 @@ def write_mp4(
             frame = av.VideoFrame.from_ndarray(pixels, format="bgr24")
             container.mux(stream.encode(reformat(frame, format="yuv420p")))
         container.mux(stream.encode())
+
+
+def transcode(
+    source: VideoStream, path: PathLike, paint: Callable[[Picture], np.ndarray] | None = None
+) -> None:
+    """``source`` upright and with square pixels, with its own frame times and its sound.
+
+    ``paint`` gives the BGR image to write for each picture.
+    """
+    frames = run_ahead(_timed_frames(source, paint or (lambda picture: picture.color)), 8)
+    with closing(frames), _new_mp4(path) as container:
+        first = next(frames)
+        rate = min(max(Fraction(_TICKS, first[1]).limit_denominator(1001), 1), 120)
+        stream = container.add_stream("libx264", rate=rate, options=_TRANSCODING)
+        stream.width, stream.height, stream.pix_fmt = first[0].width, first[0].height, "yuv420p"
+        stream.codec_context.time_base = stream.time_base = first[0].time_base
+        stream.thread_type = "FRAME"
+        durations: dict[int, int] = {}
+
+        def mux(packets: Iterable[Any]) -> None:
+            for packet in packets:
+                packet.duration = durations.pop(packet.pts)
+                sound.copy_until(packet.pts / _TICKS)
+                container.mux(packet)
+
+        with closing(Sound(source.path, container)) as sound:
+            for frame, duration in chain([first], frames):
+                durations[frame.pts] = duration
+                mux(stream.encode(frame))
+            mux(stream.encode())
+            sound.copy_until(source.times[-1])
+
+
+def _timed_frames(
+    source: VideoStream, paint: Callable[[Picture], np.ndarray]
+) -> Iterator[tuple[Any, int]]:
+    """Each frame and its duration, which is known only once the next one has been decoded."""
+    reformat, number, tick = new_converter(), 0, -1
+    pictures = progress(source, source.path.name, source.expected_frames or None, "frame")
+    held = None
+    for picture in chain(pictures, [None]):
+        # Where a folder's first images are missing, its first one stands in for them.
+        while held is not None and number <= held.number:
+            pixels = paint(held) if number == held.number else held.color
+            odd = [(0, side % 2) for side in pixels.shape[:2]]
+            if any(extra for _, extra in odd):  # H.264 needs even sides
+                pixels = np.pad(pixels, [*odd, (0, 0)], "edge")
+            frame = reformat(av.VideoFrame.from_ndarray(pixels, format="bgr24"), format="yuv420p")
+            tick = max(round(source.times[number] * _TICKS), tick + 1)
+            frame.pts, frame.time_base = tick, Fraction(1, _TICKS)
+            number += 1
+            yield frame, max(round(source.times[number] * _TICKS) - tick, 1)
+        held = picture
+
+
+def repackage(source: Path, path: PathLike) -> None:
+    """The same coded pictures in an mp4, which is far quicker than coding them again."""
+    with open_container(source) as original, _new_mp4(path) as container:
+        pictures = original.streams.video[0]
+        stream = add_stream_like(container, pictures)
+        with closing(Sound(source, container)) as sound:
+            packets = from_zero(original, pictures)
+            for packet in progress(packets, source.name, pictures.frames or None, "frame"):
+                sound.copy_until((packet.pts or 0) * pictures.time_base)
+                packet.stream = stream
+                container.mux(packet)
+            sound.copy_until(math.inf)
+
+
+@contextmanager
+def _new_mp4(path: PathLike) -> Iterator[Any]:
+    with atomic_path(path) as partial, av.open(str(partial), "w", format="mp4") as container:
+        yield container

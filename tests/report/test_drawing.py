@@ -42,6 +42,11 @@ def test_labels_stay_in_the_picture_and_off_each_other():
     assert draw_rows(GREY[:3, :3], table((0, 1, rect(), "a"))).shape == (3, 3, 3)
 
 
+def test_a_label_does_not_hide_the_upper_line_of_a_subtitle():
+    lines = table((0, 1, rect(100, 316), "八点"), (0, 2, rect(100, 338), "Eight"))
+    assert (draw_rows(GREY, lines)[320:332, 104:196] == 90).all()
+
+
 def test_a_font_of_ones_own(monkeypatch, tmp_path):
     usual = drawn(1, "八点")
     monkeypatch.setenv("MMVTEXT_FONT", str(pylopdf_fonts_zh_cn.serif_path()))

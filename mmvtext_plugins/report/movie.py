@@ -1,0 +1,49 @@
+"""``render``: a video with its boxes drawn in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mmvtext_plugins.core.errors import needs_extra
+from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.evaluation.evaluate import Labels
+from mmvtext_plugins.report.inputs import misfit_notes, output_path, read_boxes
+
+
+@dataclass
+class Rendered:
+    """``notes`` tell of damage to the video, and of boxes past its end."""
+
+    path: Path
+    frames: int
+    notes: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.notes, f"{self.path}: {self.frames:,} frames"])
+
+
+def render(
+    video: PathLike, result: Labels, out: PathLike, *, encoding: str | None = None
+) -> Rendered:
+    """Write ``video`` as an H.264 mp4 with its own timing and sound, and ``result`` drawn on it."""
+    with needs_extra("video"):
+        from mmvtext_plugins.report.drawing import draw_rows
+        from mmvtext_plugins.video.stream import Picture, VideoStream
+        from mmvtext_plugins.video.writer import transcode
+
+    video, path = Path(video), output_path(out, ".mp4")
+    boxes = read_boxes(video, result, path, encoding)
+    stream = VideoStream(video)
+
+    def paint(picture: Picture) -> np.ndarray:
+        rows = boxes[slice(*boxes.frame.searchsorted([picture.number, picture.number + 1]))]
+        if not len(rows):
+            return picture.color
+        return draw_rows(picture.color, rows.replace(quad=rows.quad / stream.scale))
+
+    transcode(stream, path, paint)
+    frames = len(stream.times) - 1
+    return Rendered(path, frames, misfit_notes(video, frames, boxes, stream.problem))

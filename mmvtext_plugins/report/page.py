@@ -1,0 +1,27 @@
+"""Filling in a page from ``pages/``, with its style and script inside it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from mmvtext_plugins.core.files import write_atomically
+
+_PAGES = Path(__file__).with_name("pages")
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    pages = Environment(
+        loader=FileSystemLoader(_PAGES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    pages.globals["inline"] = lambda name: Markup((_PAGES / name).read_text(encoding="utf-8"))
+    # A file's name need not be valid Unicode.
+    write_atomically(path, pages.get_template(template).render(values).encode(errors="replace"))
