@@ -22,8 +22,8 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_encoding(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--encoding", help="of the input files, if not UTF-8 (such as gbk)")
+def add_encoding(parser: argparse.ArgumentParser, example: str = "gbk") -> None:
+    parser.add_argument("--encoding", help=f"of the input files, if not UTF-8 (such as {example})")
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:

@@ -19,6 +19,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import refuse_overwriting, write_atomically
 
 _STYLE_OF_SUFFIX = {".txt": "text", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
+_ENCODINGS = "gbk, or gbk,utf-8 for the truth and the results"
 _EXTRAS = {
     "frame_level": "detection and recognition, frame by frame",
     "breakdown": "scores by scenario, language and category",
@@ -54,7 +55,7 @@ def add_commands(commands: Commands) -> None:
     )
     parser.add_argument("--out", required=True, metavar="FILE.zip")
     parser.add_argument("--gt", help="annotations, to take names from and to find missing videos")
-    add_encoding(parser)
+    add_encoding(parser, _ENCODINGS)
 
 
 def _add_shared(parser: argparse.ArgumentParser, *results: str) -> None:
@@ -77,7 +78,7 @@ def _add_shared(parser: argparse.ArgumentParser, *results: str) -> None:
         metavar="FILE",
         help="save the tables as .csv, .md, .tex or .txt; may be given again",
     )
-    add_encoding(parser)
+    add_encoding(parser, _ENCODINGS)
     add_workers(parser)
     parser.add_argument("--hota", action="store_true", help="add HOTA, DetA and AssA")
 

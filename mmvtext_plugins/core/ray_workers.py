@@ -113,7 +113,7 @@ def _connected(address: str) -> Iterator[Any]:
         host_and_port = None if address == "auto" else _split(address)
     # Ray reads these on import. By default it tries a wrong address for many minutes.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
     os.environ.setdefault("RAY_py_gcs_connect_timeout_s", str(_SECONDS_TO_CONNECT))
     if host_and_port and host_and_port[0] in _LOOPBACK:
         # On Linux too, this keeps Ray from swapping loopback for the machine's outward address.

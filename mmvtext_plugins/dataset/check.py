@@ -10,7 +10,7 @@ from typing import Iterator, NamedTuple
 import numpy as np
 
 from mmvtext_plugins.core.dictionaries import dictionary_path
-from mmvtext_plugins.core.errors import InputError, located, needs_extra
+from mmvtext_plugins.core.errors import InputError, needs_extra
 from mmvtext_plugins.core.files import PathLike, fingerprint
 from mmvtext_plugins.core.geometry import Hulls
 from mmvtext_plugins.core.groups import first_of_each
@@ -19,7 +19,7 @@ from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.layout import PixelFinder, find_dataset_labels
-from mmvtext_plugins.formats.sources import decode
+from mmvtext_plugins.formats.lexicon import read_dictionary
 
 with needs_extra("video"):
     from mmvtext_plugins.video.stream import VideoStream
@@ -48,8 +48,7 @@ def check(
     workers: int | None = None,
 ) -> list[Fault]:
     """Every video is decoded to its end."""
-    with located(dictionary):
-        characters = frozenset(decode(dictionary_path(dictionary).read_bytes()).splitlines())
+    characters = read_dictionary(dictionary_path(dictionary))
     splits, finder = find_dataset_labels(root, encoding), PixelFinder(Path(root))
     jobs = [(file, finder.find(file, split)) for split, files in splits.items() for file in files]
     faults = [

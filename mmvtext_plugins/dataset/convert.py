@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterator, Sequence, Tuple
 
 import numpy as np
 
@@ -18,7 +18,14 @@ from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TEXT_COLUMNS, TextTable
 from mmvtext_plugins.dataset.pixels import frame_size, line_images
 from mmvtext_plugins.formats import bovtext, coco_video, cvat, exports, icdar, mmvtext
-from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, require_label_files
+from mmvtext_plugins.formats.catalog import (
+    LabelFile,
+    find_label_files,
+    paths_of,
+    require_label_files,
+)
+
+_Job = Tuple[LabelFile, Path]
 
 # For each format of one file a video: its suffix and its writer.
 _WRITERS: dict[str, tuple[str, Callable[[TextTable], bytes]]] = {
@@ -80,10 +87,12 @@ def convert(
         raise InputError(f"the format is one of {', '.join(FORMATS)}, not {to!r}")
     if keyframes and to != "cvat":
         raise InputError("only cvat can hold a track as its keyframes")
-    files = require_label_files(source, encoding)
-    return _write_all(
-        files, Path(source), Path(destination), to, with_keyframes if keyframes else None, workers
-    )
+    files, folder = require_label_files(source, encoding), Path(destination)
+    if to in _FILE_OF_ALL_VIDEOS:
+        return _write_one_file(files, Path(source), folder, to, LabelFile.read)
+    targets = [_target(folder, file, _WRITERS[to][0]) for file in files]
+    work = _convert_keyframes if keyframes else partial(_convert_video, to)
+    return _write_each(work, files, targets, workers)
 
 
 def interpolate(
@@ -93,43 +102,29 @@ def interpolate(
     encoding: str | None = None,
     workers: int | None = None,
 ) -> Converted:
-    """Labels for every frame from labels for keyframes, in the same format."""
-    files = require_label_files(source, encoding)
-    kind, table = next(
-        (read for read in (file.read_with_format() for file in files) if len(read[1])),
-        ("bovtext", TextTable.of()),
-    )
-    if kind == "icdar" and table.category.values:
-        kind = "dstext"
-    if kind not in FORMATS:
-        raise InputError(
-            f"{source}: {kind} is read but not written; convert it to another format first"
+    """Labels for every frame from labels for keyframes, each file in the format that it has."""
+    files, folder = require_label_files(source, encoding), Path(destination)
+    if all(file.already_read and file.already_read[0] == "coco-video" for file in files):
+        done = _write_one_file(
+            files, Path(source), folder, "coco-video", lambda file: _read_interpolated(file)[1]
         )
-    return _write_all(files, Path(source), Path(destination), kind, interpolate_table, workers)
+    else:
+        targets = [_target(folder, file, file.source.suffix) for file in files]
+        done = _write_each(_interpolate_video, files, targets, workers)
+    # The input could not tell keyframes from other boxes either.
+    return Converted(done.files, [what for what in done.lost if what != _MEANING["keyframe"]])
 
 
-def _write_all(
+def _write_each(
+    work: Callable[[_Job], set[str]],
     files: Sequence[LabelFile],
-    source: Path,
-    folder: Path,
-    to: str,
-    change: Callable[[TextTable], TextTable] | None,
+    targets: list[Path],
     workers: int | None,
 ) -> Converted:
-    inputs = [path for file in files for path in file.paths]
-    if to in _FILE_OF_ALL_VIDEOS:
-        target = folder / _FILE_OF_ALL_VIDEOS[to]
-        refuse_overwriting([target], inputs)
-        return _write_one_file(files, source, target, to, change)
-    targets = [_target(folder, file, _WRITERS[to][0]) for file in files]
     lists = [target.with_suffix(".txt") for target in targets if target.suffix == ".xml"]
-    refuse_overwriting([*targets, *lists], inputs)
-    lost = map_videos(
-        partial(_write_video, to, change), list(zip(files, targets)), "converting", workers
-    )
-    return Converted(
-        targets, sorted({*_NEVER_HELD.get(to, ()), *(what for video in lost for what in video)})
-    )
+    refuse_overwriting([*targets, *lists], paths_of(files))
+    lost = map_videos(work, list(zip(files, targets)), "converting", workers)
+    return Converted(targets, sorted(set().union(*lost)))
 
 
 def _target(folder: Path, file: LabelFile, suffix: str) -> Path:
@@ -150,43 +145,61 @@ def _target(folder: Path, file: LabelFile, suffix: str) -> Path:
     return folder / f"{file.name}{suffix}"
 
 
-def _write_video(
-    to: str, change: Callable[[TextTable], TextTable] | None, job: tuple[LabelFile, Path]
-) -> set[str]:
+def _convert_video(to: str, job: _Job) -> set[str]:
     file, target = job
-    table = file.read()
+    return _write_video(file.read(), target, to)
+
+
+def _convert_keyframes(job: _Job) -> set[str]:
+    file, target = job
+    table = with_keyframes(file.read())
+    write_atomically(target, cvat.write(table, only_keyframes=True))
+    return set(_differences(table, target))
+
+
+def _interpolate_video(job: _Job) -> set[str]:
+    file, target = job
+    kind, table = _read_interpolated(file)
+    if kind not in _WRITERS:
+        raise InputError(f"{file.source}: cannot be written back as {kind}; convert it first")
+    if kind == "icdar" and table.category.values:
+        kind = "dstext"
+    return _write_video(table, target, kind)
+
+
+def _read_interpolated(file: LabelFile) -> tuple[str, TextTable]:
+    kind, table = file.read_with_format()
     with located(file.source):
-        table = change(table) if change else table
-    sparse = change is with_keyframes
-    write_atomically(
-        target, cvat.write(table, only_keyframes=True) if sparse else _WRITERS[to][1](table)
-    )
+        return kind, interpolate_table(table)
+
+
+def _write_video(table: TextTable, target: Path, to: str) -> set[str]:
+    """Gives what the file does not hold."""
+    write_atomically(target, _WRITERS[to][1](table))
     # An earlier list would be read as this file's, so it is rewritten even with nothing to say.
     if to in ("icdar", "dstext") and (
         table.track_text.values or target.with_suffix(".txt").exists()
     ):
         write_atomically(target.with_suffix(".txt"), icdar.write_track_texts(table))
-    if to in _NEVER_HELD:
-        return set()
-    lost = set(_differences(table, find_label_files(target)[0].read()))
-    return lost - {"keyframes"} if change is interpolate_table else lost
+    return set(_NEVER_HELD.get(to) or _differences(table, target))
 
 
 def _write_one_file(
     files: Sequence[LabelFile],
     source: Path,
-    target: Path,
+    folder: Path,
     to: str,
-    change: Callable[[TextTable], TextTable] | None,
+    read: Callable[[LabelFile], TextTable],
 ) -> Converted:
-    lost = set(_NEVER_HELD.get(to, ()))
+    target, lost = folder / _FILE_OF_ALL_VIDEOS[to], set(_NEVER_HELD.get(to, ()))
+    refuse_overwriting([target], paths_of(files))
 
     def tables() -> Iterator[tuple[LabelFile, TextTable]]:
         for file in progress(files, "converting", len(files), "video"):
-            table = file.read()
+            table = read(file)
             if not table.keyframe.all():
                 lost.add(_MEANING["keyframe"])
-            yield file, change(table) if change else table
+            yield file, table
 
     def sized() -> Iterator[tuple[TextTable, tuple[int, int]]]:
         for file, table in tables():
@@ -206,17 +219,16 @@ def _write_one_file(
         )
     else:
         lines = (
-            line
-            for file, table in tables()
-            for line in line_images(source, file, table, target.parent)
+            line for file, table in tables() for line in line_images(source, file, table, folder)
         )
         content = exports.write_mmocr("textrecog", lines)
     write_atomically(target, content)
     return Converted([target], sorted(lost))
 
 
-def _differences(table: TextTable, copy: TextTable) -> Iterator[str]:
+def _differences(table: TextTable, written: Path) -> Iterator[str]:
     """Found by reading the written file back, so that no format's limits are listed twice."""
+    copy = find_label_files(written)[0].read()
     if not np.array_equal(table.labelled_frames, copy.labelled_frames):
         yield "which frames are labelled"
     if len(table) != len(copy):

@@ -10,7 +10,7 @@ from typing import Any, Iterator
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError, needs_extra
-from mmvtext_plugins.core.files import PathLike, write_atomically
+from mmvtext_plugins.core.files import PathLike, refuse_overwriting, write_atomically
 from mmvtext_plugins.core.keyframes import keyframe_grid, with_keyframes
 from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.core.parallel import map_videos
@@ -48,14 +48,22 @@ def line_images(
     source: Path, file: LabelFile, table: TextTable, folder: Path
 ) -> Iterator[dict[str, Any]]:
     """Save each readable line under ``folder``, and give its sample for MMOCR."""
-    video, lines = _open(finder_near(source).require(file)), table[readable_lines(table)]
+    pixels, lines = finder_near(source).require(file), table[readable_lines(table)]
+    # A folder with just the video's name would later be taken for its frames.
+    subfolder = f"lines/{Path(table.name).name.lstrip('.')}_lines"
+    names = [
+        f"{subfolder}/{frame + 1}_{number + 1}.jpg"
+        for frame, rows in lines.frame_slices()
+        for number in range(rows.stop - rows.start)
+    ]
+    pictures = pixels.iterdir() if pixels.is_dir() else [pixels]
+    refuse_overwriting((folder / name for name in names), [*file.paths, *pictures])
+    video = _open(pixels)
     from mmvtext_plugins.video.crops import rectify
 
-    for frame, rows in lines.frame_slices():
-        for number, row in enumerate(range(rows.start, rows.stop), 1):
-            name = f"lines/{Path(table.name).name.lstrip('.')}/{frame + 1}_{number}.jpg"
-            _write_jpeg(folder / name, rectify(video.read(frame), lines.quad[row]))
-            yield {"img_path": name, "instances": [{"text": lines.text[row]}]}
+    for name, frame, quad, text in zip(names, lines.frame.tolist(), lines.quad, lines.text):
+        _write_jpeg(folder / name, rectify(video.read(frame), quad))
+        yield {"img_path": name, "instances": [{"text": text}]}
 
 
 def extract(

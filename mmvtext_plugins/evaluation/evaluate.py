@@ -50,6 +50,7 @@ def evaluate(
     """Score results against the truth. Each is a file, a folder, a zip, or tables in memory.
 
     A dataset's root folder stands for its test split. See :class:`Options` for the extras.
+    ``encoding`` is that of both sides or, as in ``gbk,utf-8``, the truth's and the results'.
     ``ray`` is the address of a Ray cluster to work on.
     """
     options = Options(protocol, hota, frame_level, breakdown, explain, min_score)
@@ -68,6 +69,7 @@ def find_videos(labels: Labels, encoding: str | None, is_truth: bool = False) ->
         if not labels:
             raise InputError("the list of tables is empty")
         return labels
+    encoding = encoding and encoding.split(",")[0 if is_truth else -1].strip()
     files = find_split_labels(labels, "test", encoding) if is_truth else None
     return files or require_label_files(labels, encoding)
 

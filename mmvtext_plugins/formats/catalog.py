@@ -26,13 +26,12 @@ from mmvtext_plugins.formats import (
 )
 from mmvtext_plugins.formats.fields import TrackIds, check_limits, with_small_ids
 from mmvtext_plugins.formats.naming import scenario_of, video_name
-from mmvtext_plugins.formats.sources import Source, decode, list_sources
+from mmvtext_plugins.formats.sources import Source, check_name, decode, list_sources
 from mmvtext_plugins.formats.xml_events import decode_xml, root_of
 
 _OUR_SCORES = re.compile(rb'\{\s*"protocol"|.*\(protocol: ')
 _FIRST_BOX = re.compile(r"\[\s*([\[{])")
 _OF_MANY_VIDEOS = {"coco-video": coco_video, "roadtext": roadtext}
-_HEAD_BYTES = 1024
 
 
 @dataclass(frozen=True)
@@ -72,6 +71,10 @@ class LabelFile:
         with located(self.source):
             check_limits(table)
         return kind, with_small_ids(table).replace(name=self.name, scenario=self.scenario)
+
+
+def paths_of(files: Iterable[LabelFile]) -> set[Path]:
+    return {path for file in files for path in file.paths}
 
 
 def _parse(source: Source, encoding: str | None, ids: TrackIds) -> tuple[str, TextTable]:
@@ -135,12 +138,16 @@ def require_label_files(path: PathLike, encoding: str | None = None) -> list[Lab
 def _videos_in(
     source: Source, texts: Source | None, folder: str, encoding: str | None
 ) -> list[LabelFile]:
-    head = source.head(_HEAD_BYTES) if source.suffix in (".json", ".txt") else b""
+    head = source.opening(encoding) if source.suffix in (".json", ".txt") else ""
     if source.suffix not in (".json", ".xml") and not yvt.STARTS_LIKE.match(head):
         return []
     subfolder = source.relative.parent.name
     for kind, module in _OF_MANY_VIDEOS.items():
         if module.STARTS_LIKE.match(head):
+            tables = module.read(decode(source.read(), encoding))
+            for table in tables:
+                check_name(table.name)
+                check_name(table.scenario)
             return [
                 LabelFile(
                     table.name,
@@ -148,7 +155,7 @@ def _videos_in(
                     source,
                     already_read=(kind, table),
                 )
-                for table in module.read(decode(source.read(), encoding))
+                for table in tables
             ]
     name = video_name(source.relative.stem)
     if name == "annotations":  # as CVAT names every export
@@ -167,7 +174,7 @@ def _videos_in_frame_files(
             groups[source.relative.parent, parts[0]].append(source)
     found = []
     for (folder, prefix), files in groups.items():
-        if mmocr_frames.is_frame_file(files[0]):
+        if mmocr_frames.is_frame_file(files[0], encoding):
             base = root.absolute().with_suffix("") if root.is_file() else root.absolute()
             place = [part for part in (base / folder).parts if part != "preds"]
             name = place[-1] if prefix.lower() in ("", "frame", "img", "image") else prefix

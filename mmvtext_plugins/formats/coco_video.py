@@ -17,7 +17,7 @@ from mmvtext_plugins.core.text import is_unreadable
 from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows, frame_index
 from mmvtext_plugins.formats.frames_json import parse_json
 
-STARTS_LIKE = re.compile(rb'\W*"(?:videos|images|annotations|categories|info|licenses)"\s*:')
+STARTS_LIKE = re.compile(r'\W*"(?:videos|images|annotations|categories|info|licenses)"\s*:')
 
 
 class _Video(msgspec.Struct, omit_defaults=True):

@@ -64,6 +64,10 @@ class TrackIds(Dict[Hashable, int]):
         self[written] = track
         return track
 
+    def knows(self, written: str) -> bool:
+        """Whether it is a number, or a name that has been met."""
+        return written.strip() in self or _WHOLE_NUMBER.fullmatch(written.strip()) is not None
+
     def column(self, written: Sequence[Hashable]) -> np.ndarray:
         return np.fromiter(map(self.__getitem__, written), np.int64, len(written))
 

@@ -49,7 +49,7 @@ def read_frames(
                 raise InputError(f"is past the limit of {MAX_FRAME_BYTES >> 20} MiB for a frame")
             found = decode_frame(raw)
             check_box_count(len(found))
-        except (InputError, msgspec.DecodeError) as error:
+        except (InputError, msgspec.DecodeError, RecursionError) as error:
             raise InputError(f"frame {index + 1}: {error}") from None
         boxes += found
         counts.append(len(found))

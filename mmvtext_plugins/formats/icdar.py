@@ -8,6 +8,7 @@ from typing import Mapping
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.groups import first_of_each
+from mmvtext_plugins.core.limits import MAX_TEXT_LENGTH
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.fields import TrackIds, check_box_count, coordinate_rows, frame_index
 from mmvtext_plugins.formats.xml_events import XMLReader, escape
@@ -18,7 +19,8 @@ ICDAR = {**SUBMISSION, "language": "Language", "quality": "Quality"}
 DSTEXT = {**SUBMISSION, "category": "category", "language": "language"}
 
 # Real lists leave quotes inside a text unescaped, so they are not CSV.
-_TRACK_LINE = re.compile(r'"?([^",;\t]+)"?\s*[,;\t]\s*(?:"(.*)"|(.*))')
+_TRACK_LINE = re.compile(r'("?)([^",;\t]+)"?\s*[,;\t]\s*(?:"(.*?)"(?:[,;\t](?:"")?)*|(.*))')
+_HEADER = re.compile(r"[a-z _]*id", re.IGNORECASE)
 _ATTRIBUTES = ("id", "transcription", "category", "language", "quality")
 
 
@@ -84,12 +86,20 @@ def read_track_texts(text: str, ids: TrackIds) -> dict[int, str]:
     """Lines such as ``"85001","Rectorat"``."""
     texts = {}
     for number, line in enumerate(re.split("\r\n?|\n", text), 1):
-        if not line.strip(" \t,;"):
+        if not line.strip(' \t,;"'):
             continue
-        match = _TRACK_LINE.fullmatch(line.strip())
+        match = _TRACK_LINE.fullmatch(line.strip()) if len(line) < 2 * MAX_TEXT_LENGTH else None
         if match is None:
             raise InputError(f'line {number}: expected an id and a text, such as "7","Exit"')
-        texts[ids[match[1]]] = match[3] if match[2] is None else match[2]
+        id_is_quoted, written, quoted, bare = match.groups()
+        if ids.knows(written):
+            if quoted and not id_is_quoted:  # saved by a spreadsheet, which does escape them
+                quoted = quoted.replace('""', '"')
+            texts[ids[written]] = bare.rstrip(",;\t") if quoted is None else quoted
+        elif not _HEADER.fullmatch(written.strip()):
+            raise InputError(
+                f"line {number}: the id {written!r:.40} is neither a whole number nor in the XML"
+            )
     return texts
 
 

@@ -45,7 +45,7 @@ def find_split_labels(
         return find_label_files(labels, encoding) or None
     listing = top.get(f"{split}_list.txt")
     if shared and listing:
-        return _listed(find_label_files(shared, encoding), listing) or None
+        return _listed(find_label_files(shared, encoding), listing)
     return None
 
 
@@ -130,6 +130,8 @@ def _listed(files: list[LabelFile], listing: Path) -> list[LabelFile]:
                     f"{listing}: line {number}: there is no annotation {line.strip()!r}"
                 )
             chosen.add(file.name)
+    if not chosen:
+        raise InputError(f"{listing}: lists no annotations")
     return [file for file in files if file.name in chosen]
 
 

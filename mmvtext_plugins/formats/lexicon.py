@@ -1,4 +1,4 @@
-"""Word lists: one word or phrase a line."""
+"""Word lists and dictionaries: one word, phrase or character a line."""
 
 from __future__ import annotations
 
@@ -22,6 +22,18 @@ def read_lexicon(source: Source, encoding: str | None = None) -> list[str]:
         if not any(words):
             raise InputError("holds no words")
     return [word for word in words if word]
+
+
+def read_dictionary(path: Path) -> frozenset[str]:
+    """One character a line. A line of only spaces stands for the space."""
+    with located(path):
+        lines = [line.strip() or line[:1] for line in decode(path.read_bytes()).splitlines()]
+        for number, line in enumerate(lines, 1):
+            if len(line) > 1:
+                raise InputError(f"line {number}: expected one character, not {line!r:.40}")
+        if not any(lines):
+            raise InputError("holds no characters")
+    return frozenset(filter(None, lines))
 
 
 def find_lexicons(path: Path, videos: Sequence[Named]) -> list[Source | None]:

@@ -16,7 +16,7 @@ from mmvtext_plugins.formats.frames_json import parse_json
 from mmvtext_plugins.formats.sources import Source, decode
 
 _OWN_KEYS = re.compile(
-    rb'\W*"(?:rec_texts|rec_scores|det_polygons|det_scores|polygons|scores|texts)"'
+    r'\W*"(?:rec_texts|rec_scores|det_polygons|det_scores|polygons|scores|texts)"'
 )
 
 
@@ -30,7 +30,7 @@ class _Frame(msgspec.Struct):
     texts: Optional[List[str]] = None
 
 
-_DECODER = msgspec.json.Decoder(_Frame)
+_DECODER = msgspec.json.Decoder(_Frame, strict=False)
 
 
 def split_name(source: Source) -> tuple[str, str] | None:
@@ -39,9 +39,9 @@ def split_name(source: Source) -> tuple[str, str] | None:
     return (match[1], match[2]) if match and source.suffix == ".json" else None
 
 
-def is_frame_file(source: Source) -> bool:
+def is_frame_file(source: Source, encoding: str | None) -> bool:
     with located(source):
-        return _OWN_KEYS.match(source.head()) is not None
+        return _OWN_KEYS.match(source.opening(encoding)) is not None
 
 
 def read(sources: Sequence[Source], encoding: str | None) -> TextTable:

@@ -16,7 +16,7 @@ from mmvtext_plugins.formats.fields import TrackIds, frame_index
 from mmvtext_plugins.formats.frames_json import parse_json
 
 STARTS_LIKE = re.compile(
-    rb'\W*"[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*\{|\W*\[\s*\{.*"(?:videoName|labels)"', re.DOTALL
+    r'\W*"[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*\{|\W*\[\s*\{.*"(?:videoName|labels)"', re.DOTALL
 )
 
 

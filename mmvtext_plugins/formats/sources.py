@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import zipfile
 import zlib
@@ -10,8 +11,13 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Iterator
 
-from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES
+
+_OPENING_BYTES = 1024
+_LONGEST_NAME = 255
+# Codecs that a file could declare, but that no text is saved in. Some give invalid characters.
+_NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 
 
 @dataclass(frozen=True)
@@ -48,13 +54,32 @@ class Source:
             archive = _open_archive(self.path, self.path.stat().st_mtime_ns, os.getpid())
             with archive.open(self.member) as file:
                 return file.read(length)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            RuntimeError,
+            ValueError,
+        ) as error:
             raise InputError(f"cannot be unpacked ({error})") from None
 
+    def opening(self, encoding: str | None) -> str:
+        """Enough of the text to tell its format."""
+        return decode(self.head(_OPENING_BYTES), encoding, errors="ignore")
 
-def decode(data: bytes, encoding: str | None = None) -> str:
+
+def check_name(name: str) -> None:
+    """For a name that a file gives, which no file system has had to accept."""
+    if len(name) > _LONGEST_NAME or "\0" in name:
+        raise InputError(f"the name {name!r:.40} is too long for a file's, or holds a NUL")
+
+
+def decode(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
     try:
-        return data.decode(encoding or "utf-8").lstrip("\ufeff")
+        if encoding and codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError(encoding)
+        return data.decode(encoding or "utf-8", errors).lstrip("\ufeff")
     except LookupError:
         raise InputError(f"{encoding!r} is not a known text encoding") from None
     except UnicodeDecodeError as error:
@@ -118,6 +143,8 @@ def _list_archive(path: Path) -> list[Source]:
         place = PureWindowsPath(member.filename)
         if place.anchor or ".." in place.parts:
             raise InputError(f"{path}: {member.filename!r} would unpack outside its folder")
+        with located(path):
+            check_name(max(place.parts, key=len, default=""))
         if member.file_size > MAX_FILE_BYTES:
             raise InputError(
                 f"{path}: {member.filename!r} unpacks past the limit of "

@@ -10,7 +10,7 @@ from mmvtext_plugins.core.limits import MAX_XML_DEPTH
 from mmvtext_plugins.formats.sources import decode
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-_ROOT = re.compile(r"(?:<\?.*?\?>|<!--.*?-->|\s)*<([\w:-]+)", re.DOTALL)
+_COMMENT_OR_TAG = re.compile(r"<!--.*?-->|<([\w:-]+)", re.DOTALL)
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _ESCAPES = str.maketrans({char: f"&#{ord(char)};" for char in '&<>"\t\n\r'})
 
@@ -21,8 +21,7 @@ def decode_xml(data: bytes, encoding: str | None) -> str:
 
 
 def root_of(text: str) -> str:
-    match = _ROOT.match(text[:2000])
-    return match[1].lower() if match else ""
+    return next(filter(None, _COMMENT_OR_TAG.findall(text[:2000])), "").lower()
 
 
 def escape(text: str) -> str:

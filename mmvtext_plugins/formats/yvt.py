@@ -15,7 +15,7 @@ _ROW = (
     r"(\d+)((?:[ \t]+-?\d+(?:\.\d+)?){4})[ \t]+(\d+)[ \t]+([01])[ \t]+[01][ \t]+([01])"
     r"(?:[ \t]+(?:\"(.*?)\"(?:[ \t]+\".*)?|(.*)))?"
 )
-STARTS_LIKE = re.compile(rb"\W*" + _ROW.encode())
+STARTS_LIKE = re.compile(r"\W*" + _ROW)
 
 
 def read(text: str, ids: TrackIds) -> TextTable:

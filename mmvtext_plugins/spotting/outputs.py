@@ -7,7 +7,9 @@ import json
 import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator, Sequence
+from typing import Callable, Dict, Iterable, Iterator, List, Optional, Sequence
+
+import msgspec
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import atomic_path, fingerprint, write_atomically
@@ -63,60 +65,67 @@ def _digest(path: Path) -> str | None:
     return digest.hexdigest()
 
 
+class _Record(msgspec.Struct):
+    """``ours`` has the digests that each of our files may have, and ``latest`` the last run's."""
+
+    video: str = ""
+    fingerprint: str = ""
+    settings: Optional[str] = None
+    ours: Dict[str, List[Optional[str]]] = {}
+    latest: List[str] = []
+
+
 class Outputs:
     """The files ``folder/<name>.*``. Their record is ``folder/.mmvtext/<name>.json``."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
         self._record_path = folder / ".mmvtext" / f"{name}.json"
-        self._record: dict[str, Any] = {}
-        with suppress(OSError, ValueError):
-            self._record = dict(json.loads(self._record_path.read_bytes()))
+        self._record = _Record()
+        # Python's own JSON, since msgspec's cannot hold a file name that is not UTF-8.
+        with suppress(OSError, ValueError, RecursionError, msgspec.ValidationError):
+            self._record = msgspec.convert(json.loads(self._record_path.read_bytes()), _Record)
 
     def may_hold(self, video: Path) -> bool:
-        if not self._record or self._record.get("video") == str(video.resolve()):
-            return True
-        return bool(self._record.get("fingerprint") == fingerprint(video))
+        record = self._record
+        return record.video in ("", str(video.resolve())) or record.fingerprint == fingerprint(
+            video
+        )
 
     def finished(self, video: Path, settings: str, kinds: Sequence[str]) -> list[Path] | None:
         """The files of an earlier, complete run on the same video with the same settings."""
         record = self._record
-        if record.get("settings") != settings or record.get("fingerprint") != fingerprint(video):
+        if record.settings != settings or record.fingerprint != fingerprint(video):
             return None
-        latest = {Path(name).suffix[1:]: self.folder / name for name in record.get("latest", ())}
+        latest = {Path(name).suffix[1:]: self.folder / name for name in record.latest}
         # A file that the user has since corrected counts as done, and stays as it is.
-        done = all(kind in latest and latest[kind].is_file() for kind in kinds)
+        done = all(kind in latest and os.path.isfile(latest[kind]) for kind in kinds)
         return [latest[kind] for kind in kinds] if done else None
 
     def write(self, spotted: Spotted, settings: str, kinds: Sequence[str]) -> list[Path]:
-        targets = [self._target(kind) for kind in kinds]
-        ours = self._record.setdefault("ours", {})
-        self._record.update(
-            video=str(spotted.video.resolve()),
-            fingerprint=fingerprint(spotted.video),
-            settings=None,
-        )
+        targets, record = [self._target(kind) for kind in kinds], self._record
+        record.video, record.fingerprint = str(spotted.video.resolve()), fingerprint(spotted.video)
+        record.settings = None
         with ExitStack() as stack:
             for kind, target in zip(kinds, targets):
                 partial = stack.enter_context(atomic_path(target))
                 with partial.open("wb") as file:
                     file.writelines(WRITERS[kind](spotted))
-                ours[target.name] = [_digest(target), _digest(partial)]
+                record.ours[target.name] = [_digest(target), _digest(partial)]
             self._save()  # first, so that a kill between two files leaves each known as ours
-        self._record.update(
-            settings=None if spotted.problem else settings, latest=[t.name for t in targets]
-        )
+        record.settings = None if spotted.problem else settings
+        record.latest = [target.name for target in targets]
         self._save()
         return targets
 
     def _save(self) -> None:
-        write_atomically(self._record_path, json.dumps(self._record))
+        write_atomically(self._record_path, json.dumps(msgspec.structs.asdict(self._record)))
 
     def _target(self, kind: str) -> Path:
         """A file that we did not write, or that was edited since, is never replaced."""
         for infix in ("", ".mmvtext", *(f".mmvtext{number}" for number in range(2, 100))):
             target = self.folder / f"{self.name}{infix}.{kind}"
-            known = self._record.get("ours", {}).get(target.name, ())
+            known = self._record.ours.get(target.name, ())
             if not os.path.lexists(target) or (target.is_file() and _digest(target) in known):
                 return target
         raise InputError(f"{self.folder}: has no free name for {self.name}.{kind}")

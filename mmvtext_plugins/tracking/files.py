@@ -10,7 +10,7 @@ from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import PathLike, refuse_overwriting
 from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.core.table import TextTable
-from mmvtext_plugins.formats.catalog import LabelFile, require_label_files, write_result
+from mmvtext_plugins.formats.catalog import LabelFile, paths_of, require_label_files, write_result
 from mmvtext_plugins.formats.lexicon import find_lexicons, read_lexicon
 from mmvtext_plugins.formats.sources import Source
 from mmvtext_plugins.tracking.run import Tracker, import_tracker, track_video
@@ -48,8 +48,7 @@ def track_each(
     files = require_label_files(detections, encoding)
     lexicons = find_lexicons(Path(lexicon), files) if lexicon else [None] * len(files)
     targets = [Path(out, f"{file.name}.json") if out else None for file in files]
-    inputs = [path for file in files for path in file.paths]
-    refuse_overwriting(filter(None, targets), inputs)
+    refuse_overwriting(filter(None, targets), paths_of(files))
     if not isinstance(tracker, str):
         workers = 1  # a class made on the spot cannot be sent to another process
     work = partial(_track_file, tracker, encoding)

@@ -1,10 +1,14 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from support import random_scene, rect, save_json
 
 from mmvtext_plugins import InputError, convert, evaluate, interpolate, read_labels, write_result
+from mmvtext_plugins.formats.catalog import find_label_files
+from mmvtext_plugins.formats.layout import PixelFinder
+from mmvtext_plugins.formats.sources import Source
 
 CVAT = """<?xml version="1.0"?><annotations><version>1.1</version>
 <meta><task><size>20</size></task></meta>
@@ -171,3 +175,34 @@ def test_a_name_inside_a_file_cannot_leave_the_folder(tmp_path):
     source = save_json(tmp_path / "all.json", {"../../x": {"1": {"labels": None}}})
     with pytest.raises(InputError, match="cannot be given a file"):
         convert(source, tmp_path / "out", "bovtext")
+
+
+def test_interpolate_reads_each_file_once_and_keeps_each_format(tmp_path, monkeypatch):
+    save_json(tmp_path / "in" / "a.json", {str(f): [[*rect(f), 3]] for f in (1, 3)})
+    (tmp_path / "in" / "b.xml").write_text(CVAT)
+    reads, read = [], Source.read
+    monkeypatch.setattr(Source, "read", lambda self: reads.append(self.path) or read(self))
+    first, second = interpolate(tmp_path / "in", tmp_path / "out", workers=1).files
+    assert [path.name for path in reads if path.parent.name == "in"] == ["a.json", "b.xml"]
+    assert json.loads(first.read_text())["2"] == [[*map(str, rect(2)), "3"]]
+    assert "<annotations>" in second.read_text()
+
+
+def test_line_images_neither_replace_frames_nor_pass_for_them(dataset, tmp_path):
+    root = shutil.copytree(dataset / "Test", tmp_path / "data")
+    for _ in range(2):
+        (listing,) = convert(root / "Annotation", root, "mmocr-rec").files
+    line = root / json.loads(listing.read_text())["data_list"][0]["img_path"]
+    assert all(
+        PixelFinder(root).find(file).is_file() for file in find_label_files(root / "Annotation")
+    )
+    video = next(root.rglob(line.parent.name.replace("_lines", ".mp4")))
+    line.unlink()
+    line.symlink_to(video)
+    with pytest.raises(InputError, match="one of the inputs"):
+        convert(root / "Annotation", root, "mmocr-rec")
+
+
+def test_formats_are_recognised_in_a_named_encoding(tmp_path):
+    (tmp_path / "all.json").write_text(json.dumps(coco(1)), encoding="utf-16")
+    assert read_labels(tmp_path, "utf-16")[0].name == "701"

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from support import one_box, random_scene, rect, save_json
 
-from mmvtext_plugins import InputError, read_labels, write_result
+from mmvtext_plugins import InputError, evaluate, read_labels, write_result
 from mmvtext_plugins.formats import frames_json, icdar, mmvtext
+from mmvtext_plugins.formats.lexicon import read_dictionary
 
 POINTS = '<Point x="0" y="0"/><Point x="0" y="20"/><Point x="100" y="0"/><Point x="100" y="20"/>'
 
@@ -96,6 +97,35 @@ def test_icdar_with_its_track_texts(tmp_path):
     assert (video.text[0], video.track_text[0], video.quality[0]) == ("a&b", 'say "hi", you', "LOW")
 
 
+@pytest.mark.parametrize(
+    "listed",
+    ['"5","a "b"",""\n"",""', 'ID;Text\n5;"a ""b""";\n;;'],
+)
+def test_track_texts_from_a_spreadsheet(tmp_path, listed):
+    (tmp_path / "a.txt").write_text(listed)
+    content = xml(f'<object ID="5">{POINTS}</object>')
+    assert read_one(tmp_path / "a.xml", content).track_text[0] == 'a "b"'
+    (tmp_path / "a.txt").write_text(listed.replace("5", "5.0E+00"))
+    with pytest.raises(InputError, match=r"a\.txt: line \d: the id '5.0E\+00'"):
+        read_labels(tmp_path / "a.xml")
+
+
+def test_dictionaries(tmp_path):
+    path = tmp_path / "characters.txt"
+    path.write_bytes("\ufeffa \r\n \r\n\r\n出\r\n".encode())
+    assert read_dictionary(path) == {"a", " ", "出"}
+    path.write_text("a\nbc\n")
+    with pytest.raises(InputError, match="line 2: expected one character"):
+        read_dictionary(path)
+
+
+def test_truth_and_results_in_different_encodings(tmp_path):
+    truth = tmp_path / "a.xml"
+    truth.write_bytes(xml(f'<object ID="5" Transcription="中文">{POINTS}</object>').encode("gbk"))
+    result = save_json(tmp_path / "a.json", {"2": one_box("中文")["1"]})
+    assert evaluate(truth, result, encoding="gbk,utf-8").overall["TID_F1"] == 1
+
+
 def test_xml_encodings(tmp_path):
     objects, path = f'<object ID="5" Transcription="中文">{POINTS}</object>', tmp_path / "a.xml"
     declared = xml(objects, '<?xml version="1.0" encoding="GBK"?>')
@@ -114,6 +144,8 @@ def test_xml_encodings(tmp_path):
         (xml('<object ID="1"><Point x="a" y="2"/></object>'), "numbers"),
         (xml("<object"), "not valid XML"),
         ("<html/>", "root element"),
+        pytest.param("<??>" * 400, "not valid XML", id="endless prologue"),
+        (xml("", '<?xml version="1.0" encoding="idna"?>'), "not a known text encoding"),
     ],
 )
 def test_a_broken_xml_file(tmp_path, content, message):
