@@ -16,10 +16,14 @@ def add_command(
     return parser
 
 
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not {text!r}")
+def whole(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"expected a whole number from {least}, not {text!r}")
     return int(text)
+
+
+def positive(text: str) -> int:
+    return whole(text, 1)
 
 
 def add_encoding(parser: argparse.ArgumentParser, example: str = "gbk") -> None:

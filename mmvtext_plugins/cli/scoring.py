@@ -14,6 +14,7 @@ from mmvtext_plugins.cli.options import (
     add_ray,
     add_workers,
     positive,
+    whole,
 )
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.files import refuse_overwriting, write_atomically
@@ -44,7 +45,7 @@ def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "compare", _compare, summary)
     _add_shared(parser, "PRED_A", "PRED_B")
     parser.add_argument("--resamples", type=positive, default=10_000, metavar="N")
-    parser.add_argument("--seed", type=positive, default=0, metavar="N")
+    parser.add_argument("--seed", type=whole, default=0, metavar="N")
 
     parser = add_command(
         commands, "submit", _submit, "Check results and pack them for a benchmark."

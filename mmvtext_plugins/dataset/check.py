@@ -18,7 +18,7 @@ from mmvtext_plugins.core.labels import unreadable_rows
 from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.catalog import LabelFile
-from mmvtext_plugins.formats.layout import PixelFinder, find_dataset_labels
+from mmvtext_plugins.formats.layout import find_dataset_labels, finder_near
 from mmvtext_plugins.formats.lexicon import read_dictionary
 
 with needs_extra("video"):
@@ -47,25 +47,22 @@ def check(
     encoding: str | None = None,
     workers: int | None = None,
 ) -> list[Fault]:
-    """Every video is decoded to its end."""
+    """Every video is decoded to its end, and so are its extracted frames."""
     characters = read_dictionary(dictionary_path(dictionary))
-    splits, finder = find_dataset_labels(root, encoding), PixelFinder(Path(root))
-    jobs = [(file, finder.find(file, split)) for split, files in splits.items() for file in files]
-    faults = [
-        fault
-        for found in map_videos(partial(_check_video, characters), jobs, "checking", workers)
-        for fault in found
-    ]
-
+    splits, finder = find_dataset_labels(root, encoding), finder_near(Path(root))
+    jobs = []
     owners: dict[str, dict[str, LabelFile]] = defaultdict(dict)
-    for split, (file, pixels) in zip(
-        (split for split, files in splits.items() for _ in files), jobs
-    ):
-        owners[f"{file.scenario}/{file.name}".casefold()][split] = file
-        if pixels and pixels.is_file() and pixels.stat().st_size:
-            owners[fingerprint(pixels)][split] = file
+    for split, files in splits.items():
+        for file in files:
+            video, frames = (finder.find(file, split, prefer) for prefer in (False, True))
+            jobs.append((file, [path for path in dict.fromkeys([video, frames]) if path]))
+            owners[f"{file.scenario}/{file.name}".casefold()][split] = file
+            if video and video.is_file() and video.stat().st_size:
+                owners[fingerprint(video)][split] = file
+    found = map_videos(partial(_check_video, characters), jobs, "checking", workers)
+    faults = [fault for of_video in found for fault in of_video]
     for first, second in dict.fromkeys(
-        tuple(owner.values()) for owner in owners.values() if len(owner) > 1
+        (owner["train"], owner["test"]) for owner in owners.values() if len(owner) > 1
     ):
         faults.append(
             Fault(
@@ -77,18 +74,18 @@ def check(
     return faults
 
 
-def _check_video(characters: frozenset[str], job: tuple[LabelFile, Path | None]) -> list[Fault]:
-    file, pixels = job
+def _check_video(characters: frozenset[str], job: tuple[LabelFile, list[Path]]) -> list[Fault]:
+    file, video_and_frames = job
     name, faults, table, size = str(file.source), [], None, None
     try:
         table = file.read()
     except InputError as error:
         faults.append(Fault(name, "unreadable labels", str(error).replace(f"{name}: ", "", 1)))
-    if pixels is None:
+    if not video_and_frames:
         faults.append(
             Fault(name, "missing video", f"found neither a video nor frames for {file.name}")
         )
-    else:
+    for pixels in video_and_frames:
         try:
             stream = VideoStream(pixels)
             frames = sum(1 for _ in stream)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator, Sequence, Tuple
+from typing import Any, Callable, Iterator, Sequence, Tuple
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from mmvtext_plugins.formats.catalog import (
     paths_of,
     require_label_files,
 )
+from mmvtext_plugins.formats.layout import by_split, finder_near
 
 _Job = Tuple[LabelFile, Path]
 
@@ -193,6 +194,9 @@ def _write_one_file(
 ) -> Converted:
     target, lost = folder / _FILE_OF_ALL_VIDEOS[to], set(_NEVER_HELD.get(to, ()))
     refuse_overwriting([target], paths_of(files))
+    finder = finder_near(source)
+    if len(by_split(files)) > 1:
+        lost.add("which split a video is in, so convert each split on its own")
 
     def tables() -> Iterator[tuple[LabelFile, TextTable]]:
         for file in progress(files, "converting", len(files), "video"):
@@ -201,15 +205,27 @@ def _write_one_file(
                 lost.add(_MEANING["keyframe"])
             yield file, table
 
+    # One video that cannot be decoded, as BOVText has, must not cost a whole split its file.
     def sized() -> Iterator[tuple[TextTable, tuple[int, int]]]:
         for file, table in tables():
-            size = frame_size(source, file)
-            if size is None:
+            size = tuple(np.ceil(table.quad.max((0, 1), initial=1)).astype(int).tolist())
+            pixels = finder.find(file)
+            if pixels is None:
                 lost.add("true frame sizes, since the videos are not beside the labels")
-            yield (
-                table,
-                size or tuple(np.ceil(table.quad.max((0, 1), initial=1)).astype(int).tolist()),
-            )
+            else:
+                try:
+                    size = frame_size(pixels)
+                except InputError as error:
+                    lost.add(f"a true frame size ({error})")
+            yield table, size
+
+    def lines() -> Iterator[dict[str, Any]]:
+        for file, table in tables():
+            samples = line_images(finder.require(file), file, table, folder)
+            try:
+                yield from samples
+            except InputError as error:
+                lost.add(f"all of a video's lines ({error})")
 
     if to == "coco-video":
         content = coco_video.write(sized())
@@ -218,10 +234,7 @@ def _write_one_file(
             "textdet", (frame for video in sized() for frame in exports.mmocr_frames(*video))
         )
     else:
-        lines = (
-            line for file, table in tables() for line in line_images(source, file, table, folder)
-        )
-        content = exports.write_mmocr("textrecog", lines)
+        content = exports.write_mmocr("textrecog", lines())
     write_atomically(target, content)
     return Converted([target], sorted(lost))
 

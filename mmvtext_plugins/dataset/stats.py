@@ -11,6 +11,7 @@ import numpy as np
 from mmvtext_plugins.core.files import PathLike
 from mmvtext_plugins.core.labels import subsets, unreadable_rows
 from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.core.table import NO_TRACK
 from mmvtext_plugins.evaluation import tables
 from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.layout import find_dataset_labels
@@ -66,10 +67,11 @@ def stats(root: PathLike, *, encoding: str | None = None, workers: int | None = 
 
 def _count(job: tuple[LabelFile, str]) -> dict[tuple[str, str], dict[str, int]]:
     table, split = job[0].read(), job[1]
-    track, unreadable = table.track_index(), unreadable_rows(table)
+    has_id, unreadable = table.track != NO_TRACK, unreadable_rows(table)
 
     def counts(rows: np.ndarray, frames: int) -> dict[str, int]:
-        values = frames > 0, frames, rows.sum(), len(np.unique(track[rows])), unreadable[rows].sum()
+        tracks = len(np.unique(table.track[rows & has_id]))
+        values = frames > 0, frames, rows.sum(), tracks, unreadable[rows].sum()
         return dict(zip(_COUNTED, map(int, values)))
 
     whole = {**counts(np.ones(len(table), bool), len(table.labelled_frames)), "videos": 1}

@@ -14,7 +14,7 @@ from mmvtext_plugins.evaluation.protocols import get_protocol
 from mmvtext_plugins.evaluation.scores import Scores, summarize
 from mmvtext_plugins.evaluation.tally import Options, VideoTally, tally_video
 from mmvtext_plugins.formats.catalog import LabelFile, require_label_files
-from mmvtext_plugins.formats.layout import find_split_labels
+from mmvtext_plugins.formats.layout import by_split, find_split_labels
 from mmvtext_plugins.formats.naming import pair_by_name
 
 Video = Union[LabelFile, TextTable]
@@ -71,7 +71,8 @@ def find_videos(labels: Labels, encoding: str | None, is_truth: bool = False) ->
         return labels
     encoding = encoding and encoding.split(",")[0 if is_truth else -1].strip()
     files = find_split_labels(labels, "test", encoding) if is_truth else None
-    return files or require_label_files(labels, encoding)
+    files = files or require_label_files(labels, encoding)
+    return by_split(files).get("test", files) if is_truth else files
 
 
 def pair_videos(truth: Labels, result: Labels, encoding: str | None = None) -> Paired:

@@ -100,8 +100,6 @@ def find_label_files(path: PathLike, encoding: str | None = None) -> list[LabelF
     """One entry a video. A name that several scenario folders use gets its folder in front."""
     path = Path(path)
     sources = list_sources(path)
-    if len(sources) == 1 and sources[0].suffix == ".zip" and path.is_dir():
-        return find_label_files(sources[0].path, encoding)
     folder = path.absolute().stem if path.is_file() else path.absolute().name
     if path.is_file() and path.suffix.lower() != ".zip":
         if sources[0].suffix not in (".json", ".xml", ".txt"):
@@ -123,6 +121,9 @@ def find_label_files(path: PathLike, encoding: str | None = None) -> list[LabelF
             )
             with located(source):
                 found += _videos_in(source, texts, folder, encoding)
+    archives = [source.path for source in sources if source.suffix == ".zip"]
+    if not found and len(archives) == 1 and path.is_dir():
+        return find_label_files(archives[0], encoding)
     return _with_distinct_names(found)
 
 

@@ -6,9 +6,8 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike
@@ -21,6 +20,8 @@ MOST_VALIDATION_VIDEOS = 8
 
 _DEEPEST_VIDEO = 5
 _OTHER_SPLIT = {"train": "^test|_test$", "test": "^train|_train$"}
+_SPLIT_FOLDER = re.compile(r"(?:.*[_-])?(train|test)(?:ing|_annotations?)?")
+_HOLDS_LABELS = re.compile(r"(?:(?:train|test)_)?annotations?", re.IGNORECASE)
 _ANNOTATION_FOLDER = re.compile(r"annotations?")
 
 
@@ -52,9 +53,22 @@ def find_split_labels(
 def find_dataset_labels(root: PathLike, encoding: str | None = None) -> dict[str, list[LabelFile]]:
     """The label files of each published split or, where there are no splits, all under ``""``."""
     found = {split: find_split_labels(root, split, encoding) for split in ("train", "test")}
-    return {split: files for split, files in found.items() if files} or {
-        "": require_label_files(root, encoding)
-    }
+    laid_out = {split: files for split, files in found.items() if files}
+    return laid_out or by_split(require_label_files(root, encoding))
+
+
+def by_split(files: Sequence[LabelFile]) -> dict[str, list[LabelFile]]:
+    """By folders' names alone, as in a zip. Without both splits, all are under ``""``."""
+
+    def split_of(file: LabelFile) -> str:
+        folders = [part.lower() for part in file.source.relative.parts[:-1]]
+        named = filter(None, map(_SPLIT_FOLDER.fullmatch, folders))
+        return next((match[1] for match in named), "")
+
+    splits = defaultdict(list)
+    for file in files:
+        splits[split_of(file)].append(file)
+    return dict(splits) if splits.keys() == {"train", "test"} else {"": list(files)}
 
 
 def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[DatasetVideo]:
@@ -139,9 +153,9 @@ class PixelFinder:
     """Finds each annotation's video, or its folder of frames, anywhere under a dataset's root."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self.root = root if root.is_dir() else root.parent
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        self._visit(root if root.is_dir() else root.parent, _DEEPEST_VIDEO)
+        self._visit(self.root, _DEEPEST_VIDEO)
 
     def _visit(self, folder: Path, depth: int) -> None:
         """A folder of frames is known by its first image, and so is never listed whole."""
@@ -165,8 +179,7 @@ class PixelFinder:
 
         def fit(path: Path) -> tuple[bool, bool, bool]:
             folders = [
-                plain_folder(part)
-                for part in str(path.parent)[len(str(self._root)) :].lower().split(os.sep)
+                plain_folder(part.lower()) for part in path.parent.parts[len(self.root.parts) :]
             ]
             other_split = split and any(re.search(_OTHER_SPLIT[split], part) for part in folders)
             return (
@@ -186,16 +199,16 @@ class PixelFinder:
         if found is None:
             raise InputError(
                 f"{labels.source}: found neither its video {labels.name}.mp4 nor a folder of its "
-                f"frames under {self._root}"
+                f"frames under {self.root}"
             )
         return found
 
 
-@lru_cache(maxsize=1)
 def finder_near(labels: Path) -> PixelFinder:
-    """For labels given apart from their dataset: videos lie beside an ``Annotation`` folder."""
-    labels = labels.absolute()
-    homes = (
-        folder.parent for folder in (labels, *labels.parents) if "annotation" in folder.name.lower()
-    )
-    return PixelFinder(next(homes, labels))
+    """For a dataset, or for labels inside one: videos lie beside its ``Annotation`` folder."""
+    path = Path(os.path.abspath(labels))
+    # At most up from a file, through its scenario's folder and its split's.
+    for folder in (path, *path.parents)[:4]:
+        if _HOLDS_LABELS.fullmatch(folder.name):
+            return PixelFinder(folder.parent)
+    return PixelFinder(labels)

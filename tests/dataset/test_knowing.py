@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import rect, save_json
 
-from mmvtext_plugins import check, extract, read_labels, stats
+from mmvtext_plugins import InputError, check, convert, evaluate, extract, read_labels, stats
 from mmvtext_plugins.dataset import index
 from mmvtext_plugins.formats.layout import find_split
 
@@ -53,6 +53,44 @@ def test_check_finds_every_fault_in_one_pass(cli, dataset, copy):
             for kind in ("repeated id", "bad quad", "unknown character")
         ),
     }
+
+
+def test_boxes_without_ids_are_no_tracks(tmp_path):
+    boxes = [{"points": rect(), "ID": track, "transcription": "###"} for track in (4, "#", "#")]
+    assert stats(save_json(tmp_path / "a.json", {"1": boxes})).overall["tracks"] == 1
+
+
+def test_a_zipped_or_nested_download_keeps_its_splits(dataset, copy):
+    archive = shutil.make_archive(copy.parent / "download", "zip", copy)
+    expected = evaluate(dataset, dataset / "Test")
+    for root in (archive, copy.parent):
+        assert stats(root) == stats(dataset) and evaluate(root, dataset / "Test") == expected
+
+
+def test_an_undecodable_video_costs_only_its_own_part(copy, tmp_path):
+    broken = next((copy / "Test").rglob("*.mp4"))
+    broken.write_bytes(b"broken")
+    for to in ("coco-video", "mmocr-rec"):
+        lost = "; ".join(convert(copy, tmp_path / to, to).lost)
+        assert f"{broken}: is not a video" in lost and "which split" in lost
+    assert len(read_labels(tmp_path / "coco-video")) == 10
+    assert len(list((tmp_path / "mmocr-rec" / "lines").iterdir())) == 9
+
+
+def test_extracting_again_saves_what_is_missing(copy):
+    labels, out = copy / "Test" / "Annotation", copy / "Test" / "Frames"
+    extract(labels, out, keyframes=True)
+    next(out.rglob("1.jpg")).unlink()
+    assert list(extract(labels).values()) == [12, 12] and check(labels) == []
+    video = next((copy / "Test").rglob("*.mp4"))
+    video.write_bytes(b"broken")
+    assert [fault.file for fault in check(labels)] == [str(video)]
+
+
+def test_two_splits_never_share_a_folder_of_frames(copy):
+    shutil.copytree(copy / "Test", copy / "Train", dirs_exist_ok=True)
+    with pytest.raises(InputError, match="in both splits"):
+        extract(copy)
 
 
 def test_extract(copy, tmp_path):

@@ -69,3 +69,10 @@ def test_other_benchmarks(tmp_path, labels, content, pixels):
         video.pixels in (tmp_path / pixels, (tmp_path / pixels).parent)
         and video.pixels.name != "test"
     )
+
+
+def test_an_empty_list_is_not_taken_for_every_video(tmp_path):
+    save_json(tmp_path / "Annotation" / "Cls1_A" / "a.json", {})
+    (tmp_path / "test_list.txt").write_text("\n")
+    with pytest.raises(InputError, match=r"test_list\.txt: lists no annotations"):
+        find_split(tmp_path, "test")

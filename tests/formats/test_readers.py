@@ -176,6 +176,8 @@ def test_a_zip_with_a_subfolder_and_stray_files(tmp_path):
         for stray in ("__MACOSX/results/._a.json", "results/Thumbs.db", "results/.DS_Store"):
             archive.writestr(stray, b"\0\1")
     assert [(video.name, len(video)) for video in read_labels(tmp_path / "all.zip")] == [("a", 1)]
+    (tmp_path / "README.txt").write_text("My results are in the zip.")
+    assert len(read_labels(tmp_path)) == 1
 
 
 def test_one_name_in_two_scenarios(tmp_path):
