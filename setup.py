@@ -14,6 +14,8 @@ class BuildWithMimFolder(build_py):
             target = Path(self.build_lib, "mmvtext_plugins", ".mim", folder)
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(folder, target, ignore=shutil.ignore_patterns("__pycache__"))
+        for file in ("model-index.yml", "constraints.txt"):
+            shutil.copy(file, target.with_name(file))
 
 
 setup(cmdclass={"build_py": BuildWithMimFolder})

@@ -1,7 +1,7 @@
-"""What each interpolation-aware part does for quality. Usage: sampling.py [SEEDS]
+"""What each interpolation-aware part does for quality. Usage: sampling.py [SEEDS [dbnet|crnn]]
 
-Small models train on synthetic video labelled as the paper did, for equal numbers of steps, and
-are scored on other videos with exact truth.
+Small models train on synthetic video labelled as the paper did, half of it from a shaking camera,
+and are scored on other videos with exact truth.
 """
 
 from __future__ import annotations
@@ -12,91 +12,115 @@ import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from measure import print_row
 
 from mmvtext_plugins import synthesize
 from mmvtext_plugins.core.parallel import map_videos
+from mmvtext_plugins.core.shipped import shipped
 
-CONFIGS = Path(__file__).resolve().parents[1] / "configs"
-SAMPLES = {"dbnet": 3_000, "crnn": 56_000}
-SCORE = {"dbnet": "paper/DET_F", "crnn": "paper/REC_ACC_ALL"}
-# Model, sampler, whether unreliable boxes are ignored, and the share of the steps.
-VARIANTS: list[tuple[str, dict[str, Any], bool, float]] = [
-    ("dbnet", {"type": "FrameSampler"}, False, 1),
-    ("dbnet", {"type": "KeyframeSampler", "mode": "keyframes"}, False, 1),
-    ("dbnet", {"type": "KeyframeSampler", "mode": "intervals"}, False, 1),
-    ("dbnet", {"type": "FrameSampler"}, True, 1),
-    ("dbnet", {"type": "KeyframeSampler", "mode": "keyframes"}, False, 0.5),
-    ("crnn", {"type": "FrameSampler"}, False, 1),
-    ("crnn", {"type": "TrackSampler"}, False, 1),
-    ("crnn", {"type": "TrackSampler"}, False, 0.5),
+SAMPLES = {"dbnet": 4_800, "crnn": 96_000}
+SCORES = {"dbnet": ("DET_F", "MOTP"), "crnn": ("REC_ACC_ALL", "REC_ACC_CH")}
+FOOTAGE: dict[str, Any] = {
+    "size": (512, 288),
+    "scenarios": ["handheld", "drama", "handheld", "news"],
+}
+
+
+class Variant(NamedTuple):
+    """``loader`` changes the training loader; ``share`` is of the model's samples."""
+
+    model: str
+    name: str
+    loader: dict[str, Any]
+    share: float = 1
+
+
+KEYFRAMES = {"sampler.type": "KeyframeSampler", "sampler.mode": "keyframes"}
+TRACKS = {"sampler.type": "TrackSampler"}
+CLIPS = {
+    "dataset.type": "MMVTextClipDataset",
+    "dataset.clip_length": 2,
+    "batch_size": 4,
+    "collate_fn": {"type": "clip_collate"},
+}
+VARIANTS = [
+    Variant("dbnet", "uniform", {}),
+    Variant("dbnet", "keyframes", KEYFRAMES),
+    Variant("dbnet", "one frame an interval", {"sampler.type": "KeyframeSampler"}),
+    Variant("dbnet", "unreliable boxes ignored", {}),
+    Variant("dbnet", "clips of two frames", CLIPS),
+    Variant("dbnet", "uniform", {}, 0.5),
+    Variant("dbnet", "keyframes", KEYFRAMES, 0.5),
+    Variant("crnn", "uniform", {}),
+    Variant("crnn", "by track", TRACKS),
+    Variant("crnn", "keyframes", KEYFRAMES),
+    Variant("crnn", "keyframes by track", {**TRACKS, "sampler.keyframes": True}),
+    Variant("crnn", "Chinese lines only", {"dataset.filter_cfg": {"language": "CH"}}, 0.5),
+    Variant("crnn", "uniform", {}, 0.5),
+    Variant("crnn", "keyframes by track", {**TRACKS, "sampler.keyframes": True}, 0.5),
 ]
 
 
-def train(folder: Path, job: tuple[int, int]) -> tuple[float, float]:
+def train(folder: Path, job: tuple[int, int]) -> list[float]:
     import torch
-    from mmengine import Config
     from mmengine.runner import Runner
 
+    from mmvtext_plugins.mm.configs import read_config
+
     torch.set_num_threads(1)
-    (model, sampler, careful, share), seed = VARIANTS[job[0]], job[1]
-    config = Config.fromfile(CONFIGS / f"{model}_small_mmvtext.py")
-    config.merge_from_dict(
+    variant, seed = VARIANTS[job[0]], job[1]
+    frames_each = variant.loader.get("dataset.clip_length", 1)
+    loader = {
+        "sampler.samples_per_epoch": int(SAMPLES[variant.model] * variant.share / 4 / frames_each),
+        "sampler.run_length": 8 if variant.model == "dbnet" else 1,
+        "dataset.data_root": str(folder / "train"),
+        **variant.loader,
+    }
+    config = read_config(
+        shipped("configs") / f"{variant.model}_small_mmvtext.py",
         {
+            **{f"train_dataloader.{key}": value for key, value in loader.items()},
+            **dict.fromkeys(["val_cfg", "val_dataloader", "val_evaluator"]),
+            "test_dataloader.dataset.data_root": str(folder / "exact"),
             "work_dir": tempfile.mkdtemp(dir=folder),
             "experiment_name": f"run{job}",
             "log_level": "ERROR",
             "randomness.seed": seed,
-            "train_cfg": {"max_epochs": 2, "val_interval": 99},
-            "train_dataloader.sampler": {
-                **sampler,
-                "samples_per_epoch": int(SAMPLES[model] * share / 2),
-            },
-            "train_dataloader.dataset.data_root": str(folder / "train"),
-            "test_dataloader.dataset.data_root": str(folder / "exact"),
-            "val_cfg": None,
-            "val_dataloader": None,
-            "val_evaluator": None,
-        }
+            "train_cfg.max_epochs": 4,
+            "auto_scale_lr.enable": False,
+        },
     )
-    if model == "dbnet":  # a briefly trained detector is never very sure
-        config.model.det_head.postprocessor.min_text_score = 0.4
-    if careful:
-        config.train_dataloader.dataset.pipeline.insert(
-            0, {"type": "IgnoreUnreliableBoxes", "max_travel": 0.5}
-        )
+    if "unreliable" in variant.name:
+        config.train_dataloader.dataset.pipeline.insert(0, {"type": "IgnoreUnreliableBoxes"})
     runner = Runner.from_cfg(config)
     len(runner.train_dataloader)
-    start = time.perf_counter()
+    start = time.process_time()
     runner.train()
-    return time.perf_counter() - start, runner.test()[SCORE[model]]
+    seconds, scores = time.process_time() - start, runner.test()
+    outcome = [seconds, *(scores[f"paper/{key}"] for key in SCORES[variant.model])]
+    print(variant.model, variant.name, variant.share, seed, np.round(outcome, 3), file=sys.stderr)
+    return outcome
 
 
-def main(seeds: str = "3") -> None:
-    jobs = [(variant, seed) for seed in range(int(seeds)) for variant in range(len(VARIANTS))]
+def main(seeds: str = "3", model: str = "") -> None:
+    chosen = [index for index, variant in enumerate(VARIANTS) if model in variant.model]
+    jobs = [(index, seed) for seed in range(int(seeds)) for index in chosen]
     outcomes = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
-        synthesize(Path(scratch, "train"), 120, 75, seed=40, size=(512, 288), labels="paper")
-        synthesize(Path(scratch, "exact"), 400, 1, seed=41, size=(512, 288))
-        for (variant, _), outcome in zip(
-            jobs, map_videos(partial(train, Path(scratch)), jobs, "training")
-        ):
-            outcomes[variant].append(outcome)
-    print_row("model", "sampler", "ignores unreliable boxes", "steps", "seconds", "score", "range")
-    for variant, (model, sampler, careful, share) in enumerate(VARIANTS):
-        seconds, scores = np.transpose(outcomes[variant])
-        print_row(
-            model,
-            " ".join(sampler.values()),
-            careful,
-            share,
-            f"{seconds.mean():.0f}",
-            f"{scores.mean():.3f}",
-            f"{scores.min():.3f} to {scores.max():.3f}",
+        synthesize(Path(scratch, "train"), 160, 100, seed=40, labels="paper", **FOOTAGE)
+        synthesize(Path(scratch, "exact"), 1000, 1, seed=41, **FOOTAGE)
+        for job, outcome in zip(jobs, map_videos(partial(train, Path(scratch)), jobs, "training")):
+            outcomes[job[0]].append(outcome)
+    for index, runs in outcomes.items():
+        variant, (seconds, *scores) = VARIANTS[index], np.transpose(runs)
+        spreads = (
+            f"{key} {values.mean():.3f} ({values.min():.3f} to {values.max():.3f})"
+            for key, values in zip(SCORES[variant.model], scores)
         )
+        print_row(variant.model, variant.name, variant.share, f"{seconds.mean():.0f} s", *spreads)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 _base_ = ["_base_/detection.py"]
 
 model = dict(
-    type="DBNet",
     backbone=dict(
         type="mmdet.ResNet",
         depth=18,
@@ -14,36 +13,10 @@ model = dict(
     det_head=dict(
         type="DBHead",
         in_channels=256,
-        module_loss=dict(type="DBModuleLoss"),
-        postprocessor=dict(type="DBPostprocessor", text_repr_type="quad"),
-    ),
-    data_preprocessor=dict(
-        type="TextDetDataPreprocessor",
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        pad_size_divisor=32,
+        module_loss=dict(type="DBMapLoss"),
+        postprocessor=dict(type="DBQuadPostprocessor"),
     ),
 )
-
-train_pipeline = [
-    dict(type="LoadImageFromFile"),
-    dict(type="LoadOCRAnnotations", with_polygon=True, with_bbox=True, with_label=True),
-    dict(type="RandomWarp", size=(640, 640), scale_range=(0.5, 3.0), max_angle=10, flip_prob=0.5),
-    dict(type="RandomColor"),
-    dict(type="PackTextDetInputs", meta_keys=("img_path", "ori_shape", "img_shape")),
-]
-test_pipeline = [
-    dict(type="LoadImageFromFile"),
-    dict(type="Resize", scale=(1333, 736), keep_ratio=True),
-    dict(type="LoadOCRAnnotations", with_polygon=True, with_bbox=True, with_label=True),
-    dict(
-        type="PackTextDetInputs", meta_keys=("img_path", "ori_shape", "img_shape", "scale_factor")
-    ),
-]
-train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
-val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
-test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 
 # 100 epochs of 12,000 frames are as many samples as DB's 1,200 epochs of ICDAR 2015.
 train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=100, val_interval=1)

@@ -28,6 +28,8 @@ _MODULE_OF = {
     "spot": "api",
     "spot_files": "api",
     "load_models": "api",
+    "export": "mm.export",
+    "copy_configs": "core.config_files",
     "write_report": "report.summary",
     "view": "report.player",
     "render": "report.movie",
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from mmvtext_plugins.api import load_models as load_models
     from mmvtext_plugins.api import spot as spot
     from mmvtext_plugins.api import spot_files as spot_files
+    from mmvtext_plugins.core.config_files import copy_configs as copy_configs
     from mmvtext_plugins.core.errors import InputError as InputError
     from mmvtext_plugins.core.keyframes import with_keyframes as with_keyframes
     from mmvtext_plugins.core.table import TextTable as TextTable
@@ -52,6 +55,7 @@ if TYPE_CHECKING:
     from mmvtext_plugins.evaluation.submit import submit as submit
     from mmvtext_plugins.formats.catalog import read_labels as read_labels
     from mmvtext_plugins.formats.catalog import write_result as write_result
+    from mmvtext_plugins.mm.export import export as export
     from mmvtext_plugins.report.movie import render as render
     from mmvtext_plugins.report.player import view as view
     from mmvtext_plugins.report.summary import write_report as write_report

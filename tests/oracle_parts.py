@@ -1,10 +1,15 @@
 """A detector outside the package that reads the truth, so that right answers are known."""
 
+import os
+import time
+from pathlib import Path
+
 import numpy as np
 import torch
+from mmengine.hooks import Hook
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
-from mmocr.registry import MODELS
+from mmocr.registry import HOOKS, MODELS
 
 
 @MODELS.register_module()
@@ -29,3 +34,15 @@ class OracleDetector(BaseModel):
             if self.reads:
                 sample.pred_instances.texts = list(rows.text)
         return data_samples
+
+
+@HOOKS.register_module()
+class NotingHook(Hook):
+    """Notes the frames that each rank trains on, and waits to be killed in $STALL_IN_EPOCH."""
+
+    def after_train_iter(self, runner, batch_idx, data_batch, outputs):
+        with open(f"seen_{runner.epoch + 1}_{runner.rank}", "a") as seen:
+            seen.writelines(f"{sample.img_path}\n" for sample in data_batch["data_samples"])
+        if runner.epoch + 1 == int(os.environ["STALL_IN_EPOCH"]) and batch_idx == 2:
+            Path("stalled").touch()
+            time.sleep(600)

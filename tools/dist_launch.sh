@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# What dist_train.sh and dist_test.sh share. Usage: dist_launch.sh PROCESSES train|test ARGUMENTS
+# What dist_train.sh and dist_test.sh share.
+# Usage: dist_launch.sh PROCESSES train|test|paper_tables ARGUMENTS
 set -euo pipefail
 exec python -m torch.distributed.run \
     --nnodes "${NNODES:-1}" --node_rank "${NODE_RANK:-0}" \

@@ -16,8 +16,12 @@ default_hooks = dict(
     sampler_seed=dict(type="DistSamplerSeedHook"),
     sync_buffer=dict(type="SyncBuffersHook"),
     loader_shape=dict(type="LoaderShapeHook"),
+    targets=dict(type="TargetHook"),
+    input_counts=dict(type="InputCountHook"),
     dictionary=dict(type="DictionaryHook"),
+    visualization=dict(type="TrackVisualizationHook", enable=False),
 )
+visualizer = dict(type="TrackVisualizer", vis_backends=[dict(type="LocalVisBackend")])
 log_level = "INFO"
 log_processor = dict(type="LogProcessor", window_size=20, by_epoch=True)
 

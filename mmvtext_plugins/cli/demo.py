@@ -16,6 +16,7 @@ from pathlib import Path
 
 from mmvtext_plugins.cli.options import Commands, add_command
 from mmvtext_plugins.core.errors import InputError, needs_extra
+from mmvtext_plugins.core.shipped import shipped
 
 _PROGRESS = re.compile(r"Epoch\((train|test)\).*eta: \S+(?:.*? (loss: \S+))?")
 _VALIDATION = re.compile(r"paper/(?:DET_F|REC_ACC_ALL): \S+")
@@ -30,23 +31,17 @@ def add_commands(commands: Commands) -> None:
     )
 
 
-def shipped_configs() -> Path:
-    """Inside an installed package, or beside the package in a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    installed = package / ".mim" / "configs"
-    return installed if installed.is_dir() else package.parent / "configs"
-
-
 def _demo(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.core.parallel import usable_cores
     from mmvtext_plugins.evaluation.scores import Scores
+    from mmvtext_plugins.report.summary import write_report
     from mmvtext_plugins.synth.dataset import synthesize
 
     with needs_extra("mm"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of pkg_resources, which only mim can do without
         import mim  # noqa: F401  # makes mim's cache folder, which two first runs would race for
 
-    out, configs = Path(arguments.out).absolute(), shipped_configs()
+    out, configs = Path(arguments.out).absolute(), shipped("configs")
     print("1/3 Synthesising videos", flush=True)
     name, videos, frames = ("quick_data", 5, 8) if arguments.quick else ("data", 500, 12)
     data = synthesize(out / name, videos, frames)
@@ -85,7 +80,9 @@ def _demo(arguments: argparse.Namespace) -> None:
     )
     shutil.copy(results / "scores.json", out / "scores.json")
     scores = Scores(**json.loads((out / "scores.json").read_text()))
+    report = write_report(unseen, results / "tracks", out / "report.html")
     print(f"\n{scores.table(per_video=False)}\nThe scores are in {out / 'scores.json'}")
+    print(f"Open {report.path} to see where they were lost")
 
 
 def _run_mim(arguments: list[object], label: str, out: Path, data: Path, threads: int) -> None:

@@ -7,6 +7,6 @@ with needs_extra("mm"):
 
     compat.repair_stack()  # before anything imports mmocr or mmdet
 
-    from mmvtext_plugins.mm import datasets, hooks, metrics, models
+    from mmvtext_plugins.mm import datasets, hooks, metrics, models, visualization
 
-__all__ = ["datasets", "hooks", "metrics", "models"]
+__all__ = ["datasets", "hooks", "metrics", "models", "visualization"]

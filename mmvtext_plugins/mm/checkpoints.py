@@ -15,9 +15,11 @@ from mmengine.logging import HistoryBuffer
 from mmengine.optim.scheduler import OneCycleParamScheduler
 from mmengine.utils import digit_version
 
-from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.errors import InputError, needs_extra
 from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.core.hub import download
 
+CHECKPOINT_FORMAT = 2
 # The only attributes that mmengine's checkpoints name: log statistics, and a schedule's curve.
 _ATTRIBUTES = {
     HistoryBuffer: ("min", "max", "mean", "current"),
@@ -66,6 +68,25 @@ class _ListedNamesOnly(pickle.Unpickler):
 
 
 def read_checkpoint(filename: PathLike, map_location: Any = "cpu") -> Any:
+    checkpoint = _unpickled(filename, map_location)
+    if not isinstance(checkpoint, dict):
+        raise InputError(f"{filename}: holds no named weights")
+    meta = checkpoint.get("meta", {})
+    if "characters" in meta and "mmvtext_format" not in meta:
+        _silence_unused_lstm(checkpoint)
+    return checkpoint
+
+
+def _silence_unused_lstm(checkpoint: dict[str, Any]) -> None:
+    """The small CRNN of format 1 holds an LSTM that it never used. At zero, that adds nothing."""
+    config = str(checkpoint["meta"].get("cfg"))
+    if "crnn_small_mmvtext" in config or "ResidualLSTMEncoder" in config:
+        for key, weights in checkpoint["state_dict"].items():
+            if "encoder.lstm." in key:
+                weights.zero_()
+
+
+def _unpickled(filename: PathLike, map_location: Any) -> Any:
     path = Path(filename).expanduser()
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint")
@@ -96,3 +117,35 @@ def find_checkpoint(path: PathLike) -> Path:
     if not found:
         raise InputError(f"{path}: holds no checkpoint (.pth)")
     return max(found, key=lambda file: file.stat().st_mtime)
+
+
+def load_backbone(backbone: torch.nn.Module, source: str) -> None:
+    """``source`` is a file, or a hub repository with a ``model.safetensors``."""
+    with needs_extra("mm"):
+        import safetensors.torch
+
+    path = Path(source).expanduser()
+    if not path.exists() and path.suffix not in (".pth", ".pt", ".safetensors"):
+        path = download(source, "model.safetensors", "Download it, and give the file's path")
+    if path.suffix != ".safetensors":
+        checkpoint = read_checkpoint(path)
+        saved = checkpoint.get("state_dict", checkpoint)
+    else:
+        try:
+            saved = safetensors.torch.load_file(path)
+        except (safetensors.SafetensorError, OSError) as error:
+            raise InputError(f"{path}: is not a readable checkpoint ({error})") from None
+    unfit = unfit_weights(backbone, saved)
+    if unfit:
+        raise InputError(f"{source}: has no weights that fit the backbone's {unfit[0]}")
+    backbone.load_state_dict(saved, strict=False)
+
+
+def unfit_weights(model: torch.nn.Module, saved: dict[str, Any], prefix: str = "") -> list[str]:
+    """The names of the model's weights that ``saved`` lacks, or has in another shape."""
+    return [
+        key
+        for key, value in model.state_dict().items()
+        if getattr(saved.get(prefix + key), "shape", None) != value.shape
+        and not key.endswith("num_batches_tracked")
+    ]

@@ -18,7 +18,7 @@ from mmengine.runner import CheckpointLoader
 from mmengine.runner import runner as runner_module
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.mm.checkpoints import read_checkpoint
+from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
 
 
 def repair_stack() -> None:
@@ -32,7 +32,7 @@ def repair_stack() -> None:
 
 def load_from_local(filename: str, map_location: Any) -> Any:
     """torch 2.6 refuses mmengine's checkpoints. mmengine logs the end of this function's name."""
-    return read_checkpoint(filename, map_location)
+    return read_checkpoint(find_checkpoint(filename), map_location)
 
 
 class _MissingOps(types.ModuleType):

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from mmengine.dist import master_only
+from mmengine.dist import all_gather_object, master_only
 from mmengine.hooks import Hook
+from mmengine.runner import BaseLoop
 from mmocr.registry import HOOKS
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.evaluation.submit import check_benchmark, submit
+from mmvtext_plugins.mm.checkpoints import CHECKPOINT_FORMAT, unfit_weights
 from mmvtext_plugins.mm.datasets import FrameSampler
 from mmvtext_plugins.mm.metrics import VideoTextMetric
-from mmvtext_plugins.mm.models.dictionary import characters_of, check_characters
+from mmvtext_plugins.mm.models.detection.targets import MapLoss
+from mmvtext_plugins.mm.models.dictionary import adopt_dictionary, characters_of, check_characters
+from mmvtext_plugins.mm.models.spotter import VideoTextSpotter
 
 
 @HOOKS.register_module()
@@ -45,15 +50,60 @@ class SubmissionHook(Hook):
 
 @HOOKS.register_module()
 class DictionaryHook(Hook):
-    """Keep a recogniser's characters in its checkpoints, and refuse one that has others."""
+    """Keep a recogniser's characters in its checkpoints, and check what is loaded.
+
+    Training from ``load_from`` keeps the weights of the characters that two dictionaries share.
+    A test or a resumed run refuses another dictionary, and weights that do not fill the model.
+    """
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["meta"]["characters"] = characters_of(_recognizer(runner))
+        characters = characters_of(_recognizer(runner))
+        checkpoint["meta"].update(characters=characters, mmvtext_format=CHECKPOINT_FORMAT)
 
     def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
-        check_characters(
-            _recognizer(runner), checkpoint, runner.cfg.get("load_from") or "the checkpoint"
-        )
+        model, source = _model(runner), runner.cfg.get("load_from") or "the checkpoint"
+        is_spotter = isinstance(model, VideoTextSpotter)  # which checks each part for itself
+        # Runner.train builds its loop just before it loads, and Runner.test never does.
+        starts_training = isinstance(runner._train_loop, BaseLoop) and not runner._resume
+        if starts_training and not is_spotter:
+            shared = adopt_dictionary(model, checkpoint)
+            if shared is not None:
+                runner.logger.info(
+                    "%s has another dictionary; %d characters carry over", source, shared
+                )
+            return
+        check_characters(_recognizer(runner), checkpoint, source)
+        saved = checkpoint.get("state_dict", checkpoint)
+        unfit = min((unfit_weights(model, saved, prefix) for prefix in ("", "module.")), key=len)
+        if unfit and not is_spotter:
+            raise InputError(f"{source}: has no weights that fit this config's {unfit[0]}")
+
+
+@HOOKS.register_module()
+class TargetHook(Hook):
+    """Have the loader's workers draw the maps that our detection losses train on."""
+
+    def before_train(self, runner: Any) -> None:
+        pipeline = getattr(runner.train_dataloader.dataset, "pipeline", None)
+        for loss in runner.model.modules():
+            if isinstance(loss, MapLoss) and pipeline is not None:
+                pipeline.transforms.append(loss.add_targets)
+
+
+@HOOKS.register_module()
+class InputCountHook(Hook):
+    """Say after each epoch how much of its input our losses could learn nothing from."""
+
+    def after_train_epoch(self, runner: Any) -> None:
+        own: Counter[str] = Counter()
+        for module in runner.model.modules():
+            if isinstance(getattr(module, "counts", None), Counter):
+                own += module.counts
+                module.counts.clear()
+        counts: Counter[str] = sum(all_gather_object(own), Counter())
+        if counts:
+            listed = "; ".join(f"{what}: {count:,}" for what, count in sorted(counts.items()))
+            runner.logger.info("Epoch %d had %s", runner.epoch + 1, listed)
 
 
 @HOOKS.register_module()
@@ -70,6 +120,9 @@ class LoaderShapeHook(Hook):
             )
 
 
+def _model(runner: Any) -> Any:
+    return getattr(runner.model, "module", runner.model)
+
+
 def _recognizer(runner: Any) -> Any:
-    model = getattr(runner.model, "module", runner.model)
-    return getattr(model, "recognizer", model)
+    return getattr(_model(runner), "recognizer", _model(runner))

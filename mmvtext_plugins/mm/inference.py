@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,17 +14,28 @@ from mmengine.registry import init_default_scope
 from mmocr.registry import MODELS
 
 from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.files import PathLike
+from mmvtext_plugins.mm.configs import read_config
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.models.spotter import VideoTextSpotter
-from mmvtext_plugins.mm.samples import predicted_rows
+from mmvtext_plugins.mm.samples import found_in
+from mmvtext_plugins.spotting.maps import Found
 from mmvtext_plugins.spotting.models import Reading
 
 
-def load_spotter(path: str) -> tuple[Config, VideoTextSpotter]:
-    """With the weights of its ``load_from``, or those that it names for each part."""
-    if not Path(path).is_file():
-        raise InputError(f"{path}: no such config")
-    config = Config.fromfile(path)
+def load_spotter(
+    path: PathLike,
+    checkpoint: PathLike | None = None,
+    detector: PathLike | None = None,
+    recognizer: PathLike | None = None,
+) -> tuple[Config, VideoTextSpotter]:
+    """With the given weights, else those of its ``load_from`` or that it names for each part."""
+    given = {
+        "load_from": checkpoint,
+        "model.detector_weights": detector,
+        "model.recognizer_weights": recognizer,
+    }
+    config = read_config(path, {key: str(value) for key, value in given.items() if value})
     init_default_scope("mmocr")
     with located(path):
         if config.get("model", {}).get("type") != "VideoTextSpotter" or not config.model.get(
@@ -51,11 +61,11 @@ class TrainedModels:
         self.identity = digest.hexdigest()
         self._spotter.to(get_device())
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> np.ndarray:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
         frame = self._pipeline({"img": image, "img_path": None, "instances": []})
         with torch.no_grad():
             (found,) = self._spotter.detector.test_step(pseudo_collate([frame]))
-        return predicted_rows(found.pred_instances, 0).quad
+        return found_in(found.pred_instances)
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
         with torch.no_grad():

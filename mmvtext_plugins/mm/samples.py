@@ -11,6 +11,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import polygons_to_quads
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.mm.datasets.detection import FramePlace
+from mmvtext_plugins.spotting.maps import Found
 
 
 def place_of(sample: Any) -> FramePlace:
@@ -27,13 +28,22 @@ def as_array(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
-def predicted_rows(instances: Any, frame: int) -> TextTable:
+def found_in(instances: Any) -> Found:
     """``instances`` is ``pred_instances``, as it is or as the dict that a metric receives."""
-    return TextTable.of(
+    return Found.of(
         polygons_to_quads(map(as_array, instances.get("polygons", ()))),
+        *(as_array(instances.get(key, np.nan)) for key in ("scores", "caption_scores")),
+    )
+
+
+def predicted_rows(instances: Any, frame: int) -> TextTable:
+    found = found_in(instances)
+    return TextTable.of(
+        found.quads,
         frame,
         track=as_array(instances.get("instances_id", NO_TRACK)),
-        score=as_array(instances.get("scores", np.nan)),
+        score=found.scores,
         text=instances.get("texts"),
+        category=found.categories(),
         labelled_frames=[frame],
     )

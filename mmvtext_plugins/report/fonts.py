@@ -27,6 +27,12 @@ def label_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return _load(os.environ.get("MMVTEXT_FONT", ""), size)
 
 
+def label_font_file() -> str | None:
+    """For matplotlib. Pillow's last resort has no file."""
+    path = getattr(label_font(10), "path", None)
+    return path if isinstance(path, str) else None
+
+
 @lru_cache(maxsize=16)
 def _load(own: str, size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     if own:

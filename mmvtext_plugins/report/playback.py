@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from mmvtext_plugins.video.reader import _packet_index, open_container, quarter_turns
+from mmvtext_plugins.video.reader import open_container, packet_index, quarter_turns
 from mmvtext_plugins.video.stream import VideoStream
 from mmvtext_plugins.video.writer import repackage, transcode
 
@@ -98,7 +98,7 @@ def _try_repackaging(video: Path, copy: Path) -> bool:
 
 def _frame_times(video: Path) -> np.ndarray:
     """In seconds, without decoding. Empty where the file has no sound timestamps."""
-    index = _packet_index(video, video.stat().st_mtime_ns)
+    index = packet_index(video, video.stat().st_mtime_ns)
     if not index.keyframes:
         return np.empty(0)
     with open_container(video) as container:

@@ -19,6 +19,7 @@ from mmvtext_plugins.spotting.detections import (
 )
 from mmvtext_plugins.spotting.lines import GONE, NOTICEABLE, REPLACED, SURE, Line, elongation
 from mmvtext_plugins.spotting.looks import CLOSE_LOOK_INTERVAL, LOOK_INTERVAL, Window
+from mmvtext_plugins.spotting.maps import Found
 from mmvtext_plugins.spotting.models import Models, Reading
 from mmvtext_plugins.video.stream import Picture
 
@@ -47,6 +48,7 @@ class Follower:
             self._step(picture)
         self._check_standing(window)
         self._take_detections(window)
+        self._take_categories(window.found)
         over = [line for line in self._ended if line.last < window.pictures[-1].number - _HISTORY]
         self._ended = [line for line in self._ended if line not in over]
         yield from over
@@ -121,7 +123,7 @@ class Follower:
 
     def _take_detections(self, window: Window) -> None:
         picture = window.pictures[-1]
-        quads = self._apart_from_signs(with_stray_characters_joined(window.quads), window)
+        quads = self._apart_from_signs(with_stray_characters_joined(window.found.quads), window)
         lines, fresh, to_read = list(self._live), [], []
         iou, covered = overlaps([line.quad for line in lines], quads)
         heights = np.array([line.height if line.legible else np.inf for line in lines])
@@ -156,6 +158,12 @@ class Follower:
         for quad, reading in zip(fresh, self._read(fresh)):
             self._start(Line(picture, quad, reading), window)
         self._drop_doubles()
+
+    def _take_categories(self, found: Found) -> None:
+        said = found.take(~np.isnan(found.caption))
+        iou, _ = overlaps([line.quad for line in self._live], said.quads)
+        for line, evidence in zip(self._live, (iou > 0.5) @ (said.caption - 0.5)):
+            line.caption_evidence += evidence
 
     def _tighten(self, line: Line, quad: np.ndarray) -> None:
         """A box whose strokes keep changing holds scenery too; a smaller one may read better."""

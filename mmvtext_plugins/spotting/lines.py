@@ -32,12 +32,13 @@ class Line:
         changes: For a standing line, how each frame since the last look differs from its strokes.
         sudden: It appeared or vanished from one frame to the next, within a shot.
         outlasts_cut: It stayed while the shot behind it changed.
+        caption_evidence: The sum of the detector's votes for a caption; 0 if it gives none.
     """
 
     def __init__(self, picture: Picture, quad: np.ndarray, reading: Reading) -> None:
         self.first, self.path = picture.number, [quad]
         self.moving = self.sudden = self.outlasts_cut = False
-        self.velocity = np.zeros(2)
+        self.velocity, self.caption_evidence = np.zeros(2), 0.0
         self.changes: list[Change] = []
         self.unconfirmed_looks = self.tightenings = 0
         self.start_afresh(picture, quad, reading)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import side_lengths, upright_bounds
 from mmvtext_plugins.spotting.detections import overlaps
+from mmvtext_plugins.spotting.maps import Found
 from mmvtext_plugins.spotting.models import Models
 from mmvtext_plugins.video.stream import Picture
 
@@ -35,13 +36,13 @@ class Window(NamedTuple):
     Attributes:
         cuts: Those of their numbers at which a new shot starts.
         following: The frame after them, if there is one.
-        quads: What the detector found, now or when the picture last looked like this.
+        found: What the detector found, now or when the picture last looked like this.
     """
 
     pictures: list[Picture]
     cuts: list[int]
     following: Picture | None
-    quads: np.ndarray
+    found: Found
     close: bool
 
 
@@ -50,7 +51,7 @@ class Looks:
 
     def __init__(self, pictures: Iterable[Picture], models: Models) -> None:
         self._pictures, self._models = pictures, models
-        self._seen: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+        self._seen: dict[tuple[int, int], tuple[np.ndarray, Found]] = {}
         self._glance_due = self._close_due = 0
         self._last_quads = np.empty((0, 4, 2))
         self._in_band: list[np.ndarray] = []  # where it changed starkly since the last look
@@ -117,12 +118,13 @@ class Looks:
             self._glance_due = picture.number + GLANCE_INTERVAL
         else:
             top, pixels = int(height * _BAND_TOP), int(pixels * (1 - _BAND_TOP))
-        quads = self._detect(picture, top, pixels)
-        if self._has_unexplained_surprise(picture, quads):
+        found = self._detect(picture, top, pixels)
+        if self._has_unexplained_surprise(picture, found.quads):
             closer = self._detect(picture, int(height * _BAND_TOP), _CLOSE_BAND_PIXELS)
-            quads = np.concatenate([quads, closer[overlaps(quads, closer)[1].sum(0) < 0.3]])
-        self._last_quads, self._in_band = quads, []
-        return Window(pictures, cuts, following, quads, close)
+            closer = closer.take(overlaps(found.quads, closer.quads)[1].sum(0) < 0.3)
+            found = Found(*map(np.concatenate, zip(found, closer)))
+        self._last_quads, self._in_band = found.quads, []
+        return Window(pictures, cuts, following, found, close)
 
     def _has_unexplained_surprise(self, picture: Picture, quads: np.ndarray) -> bool:
         """A detector can be blind to a short word on a busy picture, until it looks closer."""
@@ -134,15 +136,16 @@ class Looks:
         inside = ((points > bounds[:, :2] - slack) & (points < bounds[:, 2:] + slack)).all(2)
         return bool((~inside.any(1)).sum() > 2)
 
-    def _detect(self, picture: Picture, top: int, pixels: int) -> np.ndarray:
+    def _detect(self, picture: Picture, top: int, pixels: int) -> Found:
         """Unless nothing there has changed at all: one new character is a change."""
         soft = cv2.blur(picture.half[top // 2 :], (3, 3))
         seen = self._seen.get((top, pixels))
         if seen is None or cv2.norm(soft, seen[0], cv2.NORM_INF) > _UNCHANGED_DIFFERENCE:
-            quads = self._models.detect(picture.color[top:], pixels)
+            found = self._models.detect(picture.color[top:], pixels)
             if top:  # a line across the band's edge is left to a look at the whole
-                quads = quads[quads[..., 1].min(1) > 0.01 * len(picture.gray)] + (0, top)
-            seen = self._seen[top, pixels] = soft, quads
+                found = found.take(found.quads[..., 1].min(1) > 0.01 * len(picture.gray))
+                found.quads[..., 1] += top
+            seen = self._seen[top, pixels] = soft, found
         return seen[1]
 
 

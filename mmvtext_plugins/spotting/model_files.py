@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.hub import download
 from mmvtext_plugins.formats.sources import decode
 from mmvtext_plugins.spotting.runtimes import open_session, remembered
 
@@ -43,19 +44,11 @@ def _only_model(folder: Path, kind: str) -> Path:
 
 
 def _download(repository: str, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(repository, name)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(repository, name))
-    except Exception as error:  # the hub's client lets its HTTP library's errors through
-        raise InputError(
-            f"cannot get {name} from https://huggingface.co/{repository} "
-            f"({type(error).__name__}). Download the detector's and the recogniser's repositories "
-            "into FOLDER/det and FOLDER/rec, then give --models FOLDER or set MMVTEXT_MODELS"
-        ) from None
+    advice = (
+        "Download the detector's and the recogniser's repositories into FOLDER/det and "
+        "FOLDER/rec, then give --models FOLDER or set MMVTEXT_MODELS"
+    )
+    return download(repository, name, advice)
 
 
 def read_characters(recognizer: Path) -> list[str]:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from typing import Iterator
 
 import cv2
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.geometry import reading_order
 from mmvtext_plugins.core.groups import run_starts
 from mmvtext_plugins.core.text import has_chinese
+from mmvtext_plugins.spotting.maps import DBDecoder, Found
 from mmvtext_plugins.spotting.model_files import find_model_files, read_characters
-from mmvtext_plugins.spotting.models import Reading
+from mmvtext_plugins.spotting.models import Reading, in_batches_of_one_shape
 from mmvtext_plugins.spotting.runtimes import fastest_runtime, load_network
 from mmvtext_plugins.video.crops import rectify
 
@@ -24,12 +24,19 @@ _LINE_HEIGHT = 48
 _LINE_WIDTHS = (96, 192, 320, 480, 720, 1088, 1600, 2400, 3600)
 _MOST_BATCH_COLUMNS = 1920
 _LEAST_SPACE = 0.1
-_PIXEL_THRESHOLD, _BOX_THRESHOLD, _UNCLIP_RATIO = 0.3, 0.5, 1.4
+_DECODER = DBDecoder(min_text_score=0.5, min_kernel_width=2, unclip_ratio=1.4)
 
 
 def _as_batch(images: list[np.ndarray]) -> np.ndarray:
     batch: np.ndarray = cv2.dnn.blobFromImages(images, 1 / 127.5, mean=(127.5,) * 3)
     return batch
+
+
+def _padded(line: np.ndarray) -> np.ndarray:
+    width = min(max(round(line.shape[1] * _LINE_HEIGHT / len(line)), 8), _LINE_WIDTHS[-1])
+    padded = np.full((_LINE_HEIGHT, next(w for w in _LINE_WIDTHS if w >= width), 3), 128, np.uint8)
+    padded[:, :width] = cv2.resize(line, (width, _LINE_HEIGHT))
+    return padded
 
 
 class PPOCR:
@@ -49,7 +56,7 @@ class PPOCR:
             f"{file.name}:{file.stat().st_size}:{file.stat().st_mtime_ns}" for file in self._files
         )
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> np.ndarray:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
         size = np.array(image.shape[1::-1])
         scale = min(
             math.sqrt((pixels or _FULL_PIXELS) / size.prod()),
@@ -59,27 +66,18 @@ class PPOCR:
         resized = cv2.resize(
             image, seen.tolist(), interpolation=cv2.INTER_AREA if scale < 0.45 else cv2.INTER_LINEAR
         )
-        quads = quads_of_map(self._detector(_as_batch([resized]))[0, 0]) * (size / seen)
-        return reading_order(np.clip(quads, 0, size))
+        found = _DECODER(self._detector(_as_batch([resized]))[0]).scaled(size / seen)
+        return found._replace(quads=np.clip(found.quads, 0, size))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        by_width = defaultdict(list)
-        for index, quad in enumerate(quads):
-            line = rectify(image, quad)
-            width = min(max(round(line.shape[1] * _LINE_HEIGHT / len(line)), 8), _LINE_WIDTHS[-1])
-            padded = np.full(
-                (_LINE_HEIGHT, next(w for w in _LINE_WIDTHS if w >= width), 3), 128, np.uint8
-            )
-            padded[:, :width] = cv2.resize(line, (width, _LINE_HEIGHT))
-            by_width[padded.shape[1]].append((index, padded))
-        readings: dict[int, Reading] = {}
-        for width, lines in by_width.items():
-            size = max(_MOST_BATCH_COLUMNS // width, 1) if len(lines) > 8 else 1
-            for start in range(0, len(lines), size):
-                indices, batch = zip(*lines[start : start + size])
-                outputs = self._recognizer.result()(_as_batch(list(batch)))
-                readings.update(zip(indices, map(self._decode, outputs)))
-        return [readings[index] for index in range(len(quads))]
+        lines = [_padded(rectify(image, quad)) for quad in quads]
+        return in_batches_of_one_shape(self._read_alike, lines, [line.shape for line in lines])
+
+    def _read_alike(self, lines: list[np.ndarray]) -> Iterator[Reading]:
+        size = max(_MOST_BATCH_COLUMNS // lines[0].shape[1], 1) if len(lines) > 8 else 1
+        for start in range(0, len(lines), size):
+            outputs = self._recognizer.result()(_as_batch(lines[start : start + size]))
+            yield from map(self._decode, outputs)
 
     def _decode(self, probabilities: np.ndarray) -> Reading:
         if probabilities.shape[1] not in (len(self._characters), len(self._characters) - 1):
@@ -107,20 +105,3 @@ def _with_chinese_spaces(characters: list[str], columns: np.ndarray) -> str:
         for index in between[(pitch >= 1.45 * usual) & (pitch >= usual + 2)]:
             characters[index] += " "
     return "".join(characters)
-
-
-def quads_of_map(probability: np.ndarray) -> np.ndarray:
-    """DB's map marks each line shrunk; grow each one's rectangle back."""
-    marked = (probability > _PIXEL_THRESHOLD).astype(np.uint8)
-    quads = []
-    for outline in cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][:1000]:
-        centre, (width, height), angle = cv2.minAreaRect(outline)
-        left, top, columns, rows = cv2.boundingRect(outline)
-        inside = cv2.drawContours(
-            np.zeros((rows, columns), np.uint8), [outline], 0, 1, -1, offset=(-left, -top)
-        )
-        score = cv2.mean(probability[top : top + rows, left : left + columns], inside)[0]
-        if min(width, height) >= 2 and score >= _BOX_THRESHOLD:
-            growth = _UNCLIP_RATIO * width * height / (width + height)
-            quads.append(cv2.boxPoints((centre, (width + growth, height + growth), angle)))
-    return np.reshape(quads, (-1, 4, 2)).astype(np.float64) + 0.5

@@ -26,6 +26,7 @@ class Track:
         bounds: Left, top, right and bottom, halfway through, as shares of the picture.
         still: It stands level and does not move.
         sudden: It appeared or vanished from one frame to the next, within a shot.
+        caption_evidence: The sum of the detector's votes for a caption; 0 if it gives none.
         subtitle: It is part of a cue.
     """
 
@@ -42,6 +43,7 @@ class Track:
     start: float = 0.0
     end: float = 0.0
     subtitle: bool = False
+    caption_evidence: float = 0.0
 
 
 class TrackStore:

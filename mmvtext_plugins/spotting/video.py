@@ -18,6 +18,7 @@ from mmvtext_plugins.spotting.cues import make_cues, mark_subtitles
 from mmvtext_plugins.spotting.following import Follower
 from mmvtext_plugins.spotting.lines import SURE, Line
 from mmvtext_plugins.spotting.looks import LOOK_INTERVAL, LOOKS_AHEAD, Looks
+from mmvtext_plugins.spotting.maps import Found
 from mmvtext_plugins.spotting.models import Models
 from mmvtext_plugins.spotting.tracks import Track, TrackStore
 from mmvtext_plugins.tracking.run import track_video
@@ -67,7 +68,9 @@ def spot_video(path: Path, models: Models, every_frame: bool = False) -> Spotted
             stream.times[track.first],
             stream.times[track.last + 1],
         )
-        if track.still:  # so does a sign before a camera at rest
+        if track.caption_evidence:
+            track.category = CAPTION if track.caption_evidence > 0 else SCENE
+        elif track.still:  # so does a sign before a camera at rest
             at_edge = not _EDGE < (track.bounds[1] + track.bounds[3]) / 2 < 1 - _EDGE
             track.category = (
                 CAPTION
@@ -118,6 +121,7 @@ def _of_line(line: Line) -> tuple[Track, np.ndarray]:
         level and not line.moving,
         bool(line.sudden),
         line.outlasts_cut,
+        caption_evidence=float(line.caption_evidence),
     )
     return track, quads
 
@@ -125,38 +129,42 @@ def _of_line(line: Line) -> tuple[Track, np.ndarray]:
 def _from_every_frame(
     pictures: Iterable[Picture], models: Models
 ) -> Iterator[tuple[Track, np.ndarray]]:
-    def detect() -> Iterator[tuple[Picture, np.ndarray]]:
+    def detect() -> Iterator[tuple[Picture, Found]]:
         for picture in pictures:
             yield picture, models.detect(picture.color, None)
 
     parts = []
-    for picture, quads in run_ahead(detect(), LOOKS_AHEAD):
-        readings = models.read(picture.color, quads)
-        text, sure = [r.text for r in readings], [r.confidence for r in readings]
+    for picture, found in run_ahead(detect(), LOOKS_AHEAD):
+        readings = models.read(picture.color, found.quads)
         rows = TextTable.of(
-            quads, picture.number, text=text, score=sure, labelled_frames=[picture.number]
+            found.quads,
+            picture.number,
+            text=[reading.text for reading in readings],
+            score=[reading.confidence for reading in readings],
+            category=found.categories(),
+            labelled_frames=[picture.number],
         )
         parts.append(rows[rows.score >= 0.5])
-    table = track_video(TextTracker(), TextTable.concatenate(parts))
+    detections = TextTable.concatenate(parts)
+    detector_says = float(detections.category.present.any())
+    table = track_video(TextTracker(), detections)
     table = table[np.argsort(table.track, kind="stable")]
     for whole in runs(table.track):
         for part in runs(table.frame[whole] - np.arange(whole.stop - whole.start)):
             rows = table[whole][part]
             first, last = rows.frame[[0, -1]].tolist()
             motion = Motion(np.zeros(len(rows), int), rows.frame, Shapes.of(rows.quad))
-            still = bool(motion.still[0]) and rows.category[0] == CAPTION
-            score = round(float(rows.score.mean()), 4)
-            yield (
-                Track(
-                    first,
-                    last,
-                    rows.text[0],
-                    score,
-                    rows.category[0],
-                    (0, 0, 0, 0),
-                    still,
-                    False,
-                    False,
-                ),
-                rows.quad,
+            is_caption = rows.category[0] == CAPTION
+            track = Track(
+                first,
+                last,
+                rows.text[0],
+                round(float(rows.score.mean()), 4),
+                rows.category[0],
+                bounds=(0, 0, 0, 0),
+                still=bool(motion.still[0]) and is_caption,
+                sudden=False,
+                outlasts_cut=False,
+                caption_evidence=detector_says if is_caption else -detector_says,
             )
+            yield track, rows.quad

@@ -15,7 +15,7 @@ from mmvtext_plugins.core.files import PathLike, write_atomically
 from mmvtext_plugins.core.keyframes import labelled_as_the_paper
 from mmvtext_plugins.core.parallel import map_videos, progress
 from mmvtext_plugins.formats.catalog import write_result
-from mmvtext_plugins.synth.scenarios import FRAME_RATE, SCENARIOS
+from mmvtext_plugins.synth.scenarios import DEFAULT_SCENARIOS, FRAME_RATE, SCENARIOS
 
 with needs_extra("synth"):
     from mmvtext_plugins.synth.clip import Clip
@@ -55,7 +55,7 @@ def synthesize(
     seed: int = 0,
     *,
     size: tuple[int, int] = (640, 360),
-    scenarios: Sequence[str] = tuple(SCENARIOS),
+    scenarios: Sequence[str] = DEFAULT_SCENARIOS,
     labels: str = "exact",
     workers: int | None = None,
 ) -> Path:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 
 class Scenario(NamedTuple):
-    """``signs`` is about how many are in view, and ``pace`` the camera's widths a second."""
+    """``signs`` is about how many are in view, and ``pace`` the camera's widths a second.
+    ``shake`` is how far an unsteady hand throws it, in widths.
+    """
 
     folder: str
     signs: float
@@ -14,6 +16,7 @@ class Scenario(NamedTuple):
     subtitles: bool
     logo: bool = False
     ticker: bool = False
+    shake: float = 0
 
 
 SCENARIOS = {
@@ -21,5 +24,9 @@ SCENARIOS = {
     "street": Scenario("Cls2_Street", signs=9, pace=0.2, subtitles=False),
     "news": Scenario("Cls3_News", signs=2, pace=0.02, subtitles=True, logo=True, ticker=True),
     "vlog": Scenario("Cls4_Vlog", signs=5, pace=0.12, subtitles=True, logo=True),
+    "handheld": Scenario(
+        "Cls5_Handheld", signs=6, pace=0.12, subtitles=True, logo=True, shake=0.008
+    ),
 }
+DEFAULT_SCENARIOS = "drama", "street", "news", "vlog"
 FRAME_RATE = 25

@@ -11,6 +11,8 @@ from mmvtext_plugins.synth.lettering import contrasting_colors, draw_line, paste
 from mmvtext_plugins.synth.scenarios import FRAME_RATE, Scenario
 
 _WALL_SCALE = 1.8
+# A walk and a hand, from 1.3 to 3.1 swings a second.
+_SHAKE_RATES = 2 * np.pi * np.array([1.3, 2.0, 3.1]) / FRAME_RATE
 # Points spread over a quad, as weights of its corners, to measure how much of it shows.
 _U, _V = (grid.ravel() for grid in np.meshgrid(np.linspace(0.02, 0.98, 25), [0.2, 0.5, 0.8]))
 _SPREAD = np.stack([(1 - _U) * (1 - _V), _U * (1 - _V), _U * _V, (1 - _U) * _V], axis=1)
@@ -32,6 +34,10 @@ class Shot:
         self._passer_color = rng.integers(0, 256, 3).tolist()
         self._passer_radii = min(size) * rng.uniform([0.06, 0.15], [0.12, 0.3])
         self._passer_level = size[1] * rng.uniform(0.3, 0.8)
+        self._shake, self._shake_phase = (
+            scenario.shake * size[0],
+            self._phase[:2, None] * _SHAKE_RATES * 99,
+        )
 
     def _hang_sign(self, rng: np.random.Generator) -> None:
         color, board = contrasting_colors(rng)
@@ -55,6 +61,7 @@ class Shot:
 
     def _camera(self, time: int) -> np.ndarray:
         x, y, zoom, roll, tilt = self._reach * np.sin(self._rate * time + self._phase)
+        x, y = (x, y) + self._shake * np.sin(_SHAKE_RATES * time + self._shake_phase).sum(1)
         cos, sin = np.exp(zoom) * np.cos(roll), np.exp(zoom) * np.sin(roll)
         from_wall, to_view = np.eye(3), np.eye(3)
         from_wall[:2, 2], to_view[:2, 2] = -self.size * _WALL_SCALE / 2 - (x, y), self.size / 2

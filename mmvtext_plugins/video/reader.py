@@ -54,7 +54,7 @@ def open_container(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
-        container = av.open(f"file:{path}", options=_OPEN_OPTIONS, **_LENIENT_TAGS)
+        container = av.open(f"file:{path}", container_options=_OPEN_OPTIONS, **_LENIENT_TAGS)
     except av.FFmpegError as error:
         raise InputError(f"{path}: is not a video that can be read ({error.strerror})") from None
     # FFmpeg offers to render any text file as a video of a terminal.
@@ -86,7 +86,7 @@ def has_guessed_times(container: Any, stream: Any) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _packet_index(path: Path, modified: int) -> PacketIndex:
+def packet_index(path: Path, modified: int) -> PacketIndex:
     packets = []
     with open_container(path) as container, suppress(
         av.FFmpegError
@@ -112,7 +112,7 @@ class VideoFile:
         self.path = path
         self._open()
         self.modified = path.stat().st_mtime_ns
-        self._timestamps, self._keyframes = _packet_index(path, self.modified)
+        self._timestamps, self._keyframes = packet_index(path, self.modified)
         self.position: int | None = None
         self._frame: Any = None
         self._pixels: np.ndarray | None = None

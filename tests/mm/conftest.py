@@ -19,7 +19,8 @@ def make_runner(dataset, tmp_path_factory):
             {"work_dir": str(folder), "experiment_name": folder.name, **dict(settings)}
         )
         for split in ("train", "val", "test"):
-            config[f"{split}_dataloader"].dataset.data_root = str(root)
+            if "split" in config[f"{split}_dataloader"].dataset:
+                config[f"{split}_dataloader"].dataset.data_root = str(root)
         return Runner.from_cfg(config)
 
     return make

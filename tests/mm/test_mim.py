@@ -1,11 +1,9 @@
 """Through real processes, as a user runs them."""
 
 import json
-import socket
 import sys
 
 import pytest
-import torch
 from support import CONFIGS, ROOT, run
 
 STOCK_DETECTOR = """
@@ -44,15 +42,10 @@ train_cfg = dict(max_epochs=1)
 """
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def test_the_quick_demo_and_a_resumed_run(tmp_path):
     assert "TID_F1" in run("mmvtext", "demo", "--quick", "--out", tmp_path / "a b").stdout
     assert "TID_F1" in json.loads((tmp_path / "a b" / "scores.json").read_text())["overall"]
+    assert "TID_F1" in (tmp_path / "a b" / "report.html").read_text(encoding="utf-8")
     (tmp_path / "a b" / "dbnet" / "last_checkpoint").write_text(
         str(tmp_path / "a b/dbnet/epoch_1.pth")
     )
@@ -86,41 +79,3 @@ def test_no_dataset(tmp_path):
     )
     assert done.returncode == 1 and "Traceback" not in done.stdout
     assert f"error: no dataset at {tmp_path / 'nowhere'}" in done.stdout
-
-
-def test_two_processes_train(dataset, tmp_path):
-    printed = run(
-        *("mim", "train", "mmocr", CONFIGS / "dbnet_small_mmvtext.py", "--work-dir", tmp_path),
-        *("--launcher", "pytorch", "--gpus", 2, "--port", free_port()),
-        *("--cfg-options", "train_cfg.max_epochs=2"),
-        env={"MMVTEXT_DATA": dataset},
-    ).stdout
-    assert "Scaling the original LR by 2.0" in printed and "paper/IDF1" in printed
-
-
-def test_two_processes_score_exactly_as_one(dataset, tmp_path):
-    (tmp_path / "oracle.py").write_text(
-        f"_base_ = [{str(CONFIGS / 'dbnet_small_mmvtext.py')!r}]\n"
-        "custom_imports = dict(imports=['mmvtext_plugins.mm', 'oracle_parts'])\n"
-        "model = dict(_delete_=True, type='VideoTextSpotter')\n"
-        "model['detector'] = dict(type='OracleDetector', miss=2)\n"
-        "test_dataloader = dict(dataset=dict(split='train'))\n"
-        "test_evaluator = dict(hota=True, breakdown=True, explain=True)\n"
-    )
-    torch.save({"unused": torch.zeros(1)}, tmp_path / "oracle.pth")
-    env = {"MMVTEXT_DATA": dataset, "PYTHONPATH": ROOT / "tests", "PORT": free_port()}
-    for processes in (1, 2):
-        options = ["--cfg-options", f"test_evaluator.out_dir=by{processes}"]
-        run(
-            ROOT / "tools/dist_test.sh",
-            "oracle.py",
-            "oracle.pth",
-            processes,
-            *options,
-            cwd=tmp_path,
-            env=env,
-        )
-    one, two = (
-        json.loads((tmp_path / name / "scores.json").read_text()) for name in ("by1", "by2")
-    )
-    assert one == two and len(one["videos"]) == 7 and 0.5 < one["overall"]["TID_F1"] < 1

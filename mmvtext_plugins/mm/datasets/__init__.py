@@ -1,8 +1,10 @@
 """Datasets, samplers and transforms."""
 
 from mmvtext_plugins.mm.datasets.augmentation import RandomColor, RandomWarp
+from mmvtext_plugins.mm.datasets.columns import RandomColumn
 from mmvtext_plugins.mm.datasets.detection import MMVTextClipDataset, MMVTextDataset
 from mmvtext_plugins.mm.datasets.loading import LoadVideoFrame
+from mmvtext_plugins.mm.datasets.pretraining import PretrainingLines
 from mmvtext_plugins.mm.datasets.recognition import MMVTextRecogDataset
 from mmvtext_plugins.mm.datasets.reliability import IgnoreUnreliableBoxes
 from mmvtext_plugins.mm.datasets.samplers import (
@@ -21,7 +23,9 @@ __all__ = [
     "MMVTextClipDataset",
     "MMVTextDataset",
     "MMVTextRecogDataset",
+    "PretrainingLines",
     "RandomColor",
+    "RandomColumn",
     "RandomWarp",
     "TrackSampler",
     "VideoSampler",

@@ -28,6 +28,10 @@ _FILTERS = {
 }
 
 
+def default_root() -> str:
+    return os.environ.get("MMVTEXT_DATA") or "data/mmvtext"
+
+
 class VideoTextDataset(BaseDataset):
     """A split of a video text dataset, as it is downloaded, in any format that we read.
 
@@ -62,7 +66,7 @@ class VideoTextDataset(BaseDataset):
         self._filters = _checked_filters(filter_cfg or {})
         self._reported: set[int] = set()
         super().__init__(
-            data_root=data_root or os.environ.get("MMVTEXT_DATA") or "data/mmvtext",
+            data_root=data_root or default_root(),
             pipeline=with_video_loader(list(pipeline or ())),
             **base_settings,
         )

@@ -14,9 +14,14 @@ from mmocr.registry import DATASETS
 
 from mmvtext_plugins.core.keyframes import distance_and_motion, keyframe_grid
 from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.core.text import CAPTION, SCENE, category_of
 from mmvtext_plugins.formats.exports import mmocr_instances
 from mmvtext_plugins.formats.layout import DatasetVideo
 from mmvtext_plugins.mm.datasets.base import VideoTextDataset
+
+# With ``with_category``, a box's ``bbox_label``. It stays 0 where the dataset has no category.
+SCENE_LABEL, CAPTION_LABEL = 1, 2
+_LABEL_OF = {SCENE: SCENE_LABEL, CAPTION: CAPTION_LABEL}
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,15 @@ class MMVTextDataset(VideoTextDataset):
 
     Outside training, each sample gets a :class:`FramePlace` as ``frame_place``, whatever the
     pipeline's ``meta_keys``, so that a stock pipeline serves the spotter and the video metric.
+
+    Args:
+        with_category: Make ``bbox_label`` 1 for scene text and 2 for a caption.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = {"category": [{"id": 0, "name": "text"}]}
 
-    def __init__(self, *settings: Any, **named_settings: Any) -> None:
+    def __init__(self, *settings: Any, with_category: bool = False, **named_settings: Any) -> None:
+        self.with_category = with_category
         self._row_facts: dict[int, np.ndarray] = {}
         super().__init__(*settings, **named_settings)
 
@@ -71,6 +80,9 @@ class MMVTextDataset(VideoTextDataset):
         for instance, track, (wanted, distance, motion) in facts:
             instance.update(track_id=track, keyframe_distance=distance, motion=motion)
             instance["ignore"] |= not wanted
+        if self.with_category:
+            for instance, category in zip(instances, table.category[rows].map(category_of)):
+                instance["bbox_label"] = _LABEL_OF.get(category, 0)
         return {"frame_index": item, "instances": instances}
 
     def pack(self, idx: int) -> Any:

@@ -58,7 +58,7 @@ class MMVTextRecogDataset(VideoTextDataset):
         table = self.tables[video]
         quad = table.quad[item]
         if self.jitter:
-            quad = _jittered(quad, self.jitter)
+            quad = jittered(quad, self.jitter)
         info = {
             "frame_index": int(table.frame[item]),
             "instances": [{"text": table.text[item]}],
@@ -87,7 +87,7 @@ class MMVTextRecogDataset(VideoTextDataset):
                 )
 
 
-def _jittered(quad: np.ndarray, share: float) -> np.ndarray:
+def jittered(quad: np.ndarray, share: float) -> np.ndarray:
     quad = reading_order(quad[None])[0]
     reach = share * min(side_lengths(quad))
     left, top, right, bottom = np.random.uniform(-reach, reach, 4)

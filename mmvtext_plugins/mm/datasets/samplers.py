@@ -106,7 +106,7 @@ class KeyframeSampler(FrameSampler):
     """Draws no two near copies of one labelled frame.
 
     Args:
-        mode: ``keyframes`` takes only the frames that were labelled by hand; ``intervals`` takes
+        mode: ``keyframes`` takes only the frames whose boxes were drawn; ``intervals`` takes
             one frame from each keyframe up to the next, another each time.
     """
 
@@ -128,14 +128,25 @@ class KeyframeSampler(FrameSampler):
 
 @DATA_SAMPLERS.register_module()
 class TrackSampler(FrameSampler):
-    """Draws each track as often as any other, so a logo on 2,000 frames counts as one line."""
+    """Draws each track as often as any other, so a logo on 2,000 frames counts as one line.
 
-    def __init__(self, dataset: Any, samples_per_epoch: int, **settings: Any) -> None:
+    Args:
+        keyframes: Take only the boxes that were drawn, where a track has any. An interpolated one
+            may cut through its line.
+    """
+
+    def __init__(
+        self, dataset: Any, samples_per_epoch: int, keyframes: bool = False, **settings: Any
+    ) -> None:
         super().__init__(dataset, samples_per_epoch, **settings)
-        self._track = _fact(dataset, "sample_tracks", self)
+        track = _fact(dataset, "sample_tracks", self)
+        drawn = _fact(dataset, "keyframe_samples", self) | (not keyframes)
+        self._usable = np.flatnonzero(drawn | ~np.isin(track, track[drawn]))
+        self._track = track[self._usable]
 
     def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
-        return _one_from_each(self._track, rng)
+        chosen: np.ndarray = self._usable[_one_from_each(self._track, rng)]
+        return chosen
 
 
 @DATA_SAMPLERS.register_module()

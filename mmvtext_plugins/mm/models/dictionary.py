@@ -36,3 +36,26 @@ def check_characters(recognizer: Any, checkpoint: dict[str, Any], source: object
             f"{source}: was trained for another dictionary ({len(saved)} characters, where this "
             f"config's has {len(own)}); use the config that it was trained with"
         )
+
+
+def adopt_dictionary(recognizer: Any, checkpoint: dict[str, Any]) -> int | None:
+    """Rewrite a checkpoint of another dictionary for this one, and count the shared characters.
+
+    A character that is new keeps the recogniser's fresh weights.
+    """
+    saved, own = checkpoint.get("meta", {}).get("characters"), characters_of(recognizer)
+    if not saved or not own or saved == own:
+        return None
+    saved_row = {character: row for row, character in enumerate(saved)}
+    shared = [row for row, character in enumerate(own) if character in saved_row]
+    weights = checkpoint["state_dict"]
+    for key, fresh in recognizer.decoder.state_dict(prefix="decoder.").items():
+        if (
+            key in weights
+            and weights[key].shape == (len(saved), *fresh.shape[1:])
+            and len(fresh) == len(own)
+        ):
+            merged = fresh.to(weights[key]).clone()
+            merged[shared] = weights[key][[saved_row[own[row]] for row in shared]]
+            weights[key] = merged
+    return len(shared)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.model import BaseModel
 from mmengine.runner import load_state_dict
@@ -16,12 +15,13 @@ from mmengine.structures import InstanceData
 from mmocr.registry import MODELS
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
+from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint, unfit_weights
+from mmvtext_plugins.mm.configs import read_config
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.models.dictionary import check_characters
 from mmvtext_plugins.mm.models.track_head import build_track_head
 from mmvtext_plugins.mm.samples import place_of, predicted_rows
-from mmvtext_plugins.spotting.models import Reading
+from mmvtext_plugins.spotting.models import Reading, in_batches_of_one_shape
 from mmvtext_plugins.tracking.run import checked_ids
 from mmvtext_plugins.video.pool import read_frame
 
@@ -54,13 +54,12 @@ class VideoTextSpotter(BaseModel):
         self.detector = MODELS.build(detector)
         self.data_preprocessor = self.detector.data_preprocessor
         self.recognizer: Any = None
-        self._unloaded = {"detector": detector_weights}
+        self._unloaded = {"detector": detector_weights} if self.detector.state_dict() else {}
         if recognizer is not None:
-            if isinstance(recognizer, str) and not Path(recognizer).is_file():
-                raise InputError(f"{recognizer}: no such recogniser config")
-            config = Config.fromfile(recognizer) if isinstance(recognizer, str) else recognizer
+            config = read_config(recognizer) if isinstance(recognizer, str) else recognizer
             self.recognizer = MODELS.build(config["model"]).requires_grad_(False)
-            self.crop_pipeline = Compose(with_video_loader(config["test_pipeline"]))
+            self.crop_steps = config["test_pipeline"]
+            self.crop_pipeline = Compose(with_video_loader(self.crop_steps))
             self._unloaded["recognizer"] = recognizer_weights
         self.track_head = build_track_head(track_head or {"type": "TextTrackHead"})
         self._expected: tuple[object, int] | None = None
@@ -68,7 +67,7 @@ class VideoTextSpotter(BaseModel):
     def init_weights(self) -> None:
         """Training starts a new detector. A missing recogniser is better found now than later."""
         self.detector.init_weights()
-        del self._unloaded["detector"]
+        self._unloaded.pop("detector", None)
         self.load_missing_weights()
 
     def load_checkpoint(self, source: str) -> None:
@@ -97,11 +96,8 @@ class VideoTextSpotter(BaseModel):
     def _weights_for(self, part: str, saved: dict[str, Any]) -> dict[str, Any] | None:
         needed = getattr(self, part).state_dict()
         for prefix in (f"{part}.", "", "module."):
-            if all(
-                getattr(saved.get(prefix + key), "shape", None) == value.shape
-                for key, value in needed.items()
-            ):
-                return OrderedDict((key, saved[prefix + key]) for key in needed)
+            if not unfit_weights(getattr(self, part), saved, prefix):
+                return OrderedDict((key, saved.get(prefix + key, needed[key])) for key in needed)
         return None
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
@@ -129,7 +125,7 @@ class VideoTextSpotter(BaseModel):
             self.recognizer.eval()
         return self
 
-    def forward(self, inputs: torch.Tensor, data_samples: Any = None, mode: str = "tensor") -> Any:
+    def forward(self, inputs: Any = None, data_samples: Any = None, mode: str = "tensor") -> Any:
         if mode != "predict":
             return self.detector(inputs, data_samples, mode=mode)
         self.load_missing_weights()
@@ -139,12 +135,14 @@ class VideoTextSpotter(BaseModel):
         return samples
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        if not len(quads):
-            return []
         blank = {"img": image, "img_path": None, "instances": [{"text": ""}]}
         lines = [self.crop_pipeline({**blank, "quad": quad}) for quad in quads]
-        readings = [line.pred_text for line in self.recognizer.test_step(pseudo_collate(lines))]
-        return [Reading.of(text.item, text.score) for text in readings]
+        shapes = [line["inputs"].shape for line in lines]
+        return in_batches_of_one_shape(self._read_alike, lines, shapes)
+
+    def _read_alike(self, lines: list[Any]) -> list[Reading]:
+        samples = self.recognizer.test_step(pseudo_collate(lines))
+        return [Reading.of(sample.pred_text.item, sample.pred_text.score) for sample in samples]
 
     def _read_and_link(self, sample: Any) -> None:
         place = place_of(sample)
@@ -160,11 +158,14 @@ class VideoTextSpotter(BaseModel):
                 *self.read(read_frame(place.video.pixels, place.frame), rows.quad)
             )
             rows = rows.with_text(texts).replace(score=rows.score * confidence)
+        caption_scores = sample.pred_instances.get("caption_scores")
         sample.pred_instances = InstanceData(
             polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
             scores=torch.from_numpy(rows.score),
             instances_id=torch.from_numpy(checked_ids(self.track_head, place.frame, rows)),
         )
+        if caption_scores is not None:
+            sample.pred_instances.caption_scores = caption_scores
         if rows.text.present.any():
             sample.pred_instances.texts = rows.text.tolist()
         # The metric runs this same head's second pass when the video ends.

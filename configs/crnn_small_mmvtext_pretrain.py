@@ -1,0 +1,13 @@
+# The first stage of crnn_small_mmvtext.py: rendered lines, and those at $MMVTEXT_LINES.
+_base_ = ["crnn_small_mmvtext.py"]
+
+lines = dict(_delete_=True, type="PretrainingLines", dict_file="synth")
+train_dataloader = dict(
+    sampler=dict(run_length=1),
+    dataset=dict(lines, pipeline=_base_.train_dataloader.dataset.pipeline),
+)
+val_dataloader = dict(
+    sampler=dict(type="DefaultSampler", shuffle=False, round_up=False),
+    dataset=dict(lines, pipeline=_base_.test_pipeline, rendered=200, test_mode=True),
+)
+train_cfg = dict(max_epochs=3)

@@ -1,0 +1,27 @@
+# A RARE that one CPU core trains in minutes on `mmvtext synth` data.
+_base_ = ["_base_/small_recognition.py"]
+
+model = dict(
+    preprocessor=dict(
+        type="RARERectifier", size=(32, 128), channels=(8, 16, 16), hidden=32, pooling=4
+    ),
+    backbone=dict(type="SlimVGG"),
+    encoder=dict(type="ASTEREncoder", in_channels=128, num_layers=1),
+    decoder=dict(
+        type="RAREDecoder",
+        in_channels=128,
+        hidden=64,
+        dictionary=dict(with_start=True, with_end=True, same_start_end=True),
+        module_loss=dict(type="LineAttentionLoss"),
+        postprocessor=dict(type="AttentionPostprocessor"),
+    ),
+)
+
+test_pipeline = _base_.test_pipeline
+test_pipeline[1] = dict(type="Resize", scale=(128, 32), keep_ratio=False)
+train_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+
+# At the common rate the rectifier would throw the line out of view before anything is read.
+optim_wrapper = dict(paramwise_cfg=dict(custom_keys=dict(preprocessor=dict(lr_mult=0.02))))

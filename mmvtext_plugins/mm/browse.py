@@ -1,0 +1,54 @@
+"""Samples as a model gets them, after augmentation."""
+
+from __future__ import annotations
+
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
+
+from mmvtext_plugins.core.files import PathLike, write_atomically
+from mmvtext_plugins.core.parallel import progress
+from mmvtext_plugins.mm.configs import read_config
+from mmvtext_plugins.mm.samples import predicted_rows
+from mmvtext_plugins.mm.visualization import draw_line, packed_picture
+from mmvtext_plugins.report.drawing import draw_rows
+
+
+def browse(
+    config: PathLike,
+    out: PathLike,
+    split: str = "train",
+    count: int = 20,
+    options: dict[str, Any] | None = None,
+) -> list[Path]:
+    """Write the first ``count`` samples of a loader as pictures. An ignored box says so."""
+    settings = read_config(config, options)
+    init_default_scope("mmocr")
+    loader = {**settings[f"{split}_dataloader"], "num_workers": 0, "persistent_workers": False}
+    samples = (
+        pair
+        for batch in Runner.build_dataloader(loader, seed=0)
+        for pair in zip(batch["inputs"], batch["data_samples"])
+    )
+    files: list[Path] = []
+    for inputs, sample in progress(islice(samples, count), "drawing", count, "sample"):
+        files.append(Path(out, f"{split}_{len(files) + 1:04d}.png"))
+        drawn = _draw(packed_picture(inputs), sample, scaled=split != "train")
+        write_atomically(files[-1], cv2.imencode(".png", drawn)[1].tobytes())
+    return files
+
+
+def _draw(picture: np.ndarray, sample: Any, scaled: bool) -> np.ndarray:
+    if "gt_text" in sample:
+        return draw_line(picture, sample.gt_text.item)
+    rows = predicted_rows(sample.gt_instances, 0)
+    ignored = sample.gt_instances.ignored.tolist()
+    rows = rows.with_text(["ignored" if flag else text for flag, text in zip(ignored, rows.text)])
+    if scaled:  # a test pipeline loads the boxes after it has resized the picture
+        rows = rows.replace(quad=rows.quad * sample.get("scale_factor", 1))
+    return draw_rows(picture, rows)

@@ -1,0 +1,89 @@
+"""CTC and attention losses that go on past a label they cannot learn, and count it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, Sequence
+
+import torch
+from mmocr.registry import MODELS, TASK_UTILS
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+_UNSCORED = -100
+
+
+class _LineLoss(nn.Module):
+    """``counts`` is of what could not be learnt, for ``InputCountHook``."""
+
+    def __init__(self, dictionary: Any, max_seq_len: int, letter_case: str = "unchanged") -> None:
+        super().__init__()
+        self.dictionary = TASK_UTILS.build(dictionary)
+        self.max_seq_len, self.letter_case = max_seq_len, letter_case
+        self.counts: Counter[str] = Counter()
+
+    def get_targets(self, samples: Sequence[Any]) -> Sequence[Any]:
+        for sample in samples:
+            text = sample.gt_text.item
+            if self.letter_case != "unchanged":
+                text = getattr(text, self.letter_case)()
+            codes = sample.gt_text.codes = self.dictionary.str2idx(text)
+            self.counts["characters outside the dictionary"] += codes.count(
+                self.dictionary.unknown_idx
+            )
+        return samples
+
+    def _fitting(self, needed: list[int], room: int) -> list[int]:
+        rows = [row for row, steps in enumerate(needed) if steps <= room]
+        self.counts["labels too long for the output, left out"] += len(needed) - len(rows)
+        return rows
+
+
+@MODELS.register_module()
+class LineCTCLoss(_LineLoss):
+    """MMOCR's own cuts a long label short, and so would teach a wrong one."""
+
+    def forward(self, logits: torch.Tensor, samples: Sequence[Any]) -> dict[str, torch.Tensor]:
+        labels, steps = [sample.gt_text.codes for sample in samples], logits.shape[1]
+        # A doubled character needs a blank between its halves.
+        needed = [len(codes) + sum(map(int.__eq__, codes, codes[1:])) for codes in labels]
+        rows = self._fitting(needed, steps)
+        if not rows:
+            return {"loss_ctc": logits.sum() * 0}
+        fitting = logits if len(rows) == len(labels) else logits[rows]
+        loss = functional.ctc_loss(
+            fitting.float().log_softmax(2).transpose(0, 1),
+            torch.tensor([code for row in rows for code in labels[row]]).to(logits.device).long(),
+            torch.full((len(rows),), steps),
+            torch.tensor([len(labels[row]) for row in rows]),
+            blank=self.dictionary.padding_idx,
+        )
+        return {"loss_ctc": loss}
+
+
+@MODELS.register_module()
+class LineAttentionLoss(_LineLoss):
+    """Cross-entropy on each character and on the end mark."""
+
+    def teacher_inputs(self, samples: Sequence[Any]) -> torch.Tensor:
+        start = self.dictionary.start_idx
+        return self._padded([[start, *sample.gt_text.codes] for sample in samples], start)
+
+    def _padded(self, labels: list[list[int]], padding: int) -> torch.Tensor:
+        rows = [torch.tensor(codes[: self.max_seq_len], dtype=torch.long) for codes in labels]
+        return pad_sequence(rows, batch_first=True, padding_value=padding)
+
+    def forward(self, logits: torch.Tensor, samples: Sequence[Any]) -> dict[str, torch.Tensor]:
+        labels = [[*sample.gt_text.codes, self.dictionary.end_idx] for sample in samples]
+        rows = self._fitting(list(map(len, labels)), self.max_seq_len)
+        padded = self._padded(labels, _UNSCORED)
+        targets = torch.full_like(padded, _UNSCORED)
+        targets[rows] = padded[rows]
+        total = functional.cross_entropy(
+            logits.float().flatten(0, 1),
+            targets.flatten().to(logits.device),
+            ignore_index=_UNSCORED,
+            reduction="sum",
+        )
+        return {"loss_ce": total / max(sum(len(labels[row]) for row in rows), 1)}

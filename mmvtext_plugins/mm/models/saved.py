@@ -1,0 +1,45 @@
+"""A detector that has already run."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from mmocr.registry import MODELS
+
+from mmvtext_plugins.core.text import CAPTION
+from mmvtext_plugins.formats.catalog import read_labels
+from mmvtext_plugins.mm.samples import place_of
+
+
+@MODELS.register_module()
+class SavedDetections(BaseModel):
+    """Gives the boxes in ``folder/<video>.json``, such as the ``detections`` of an earlier test.
+
+    As a spotter's detector, it lets several recognisers share one run of a real one.
+    """
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.folder, self._name = Path(folder), ""
+
+    def forward(self, inputs: Any = None, data_samples: Any = None, mode: str = "predict") -> Any:
+        for sample in data_samples:
+            place = place_of(sample)
+            if self._name != place.video.labels.name:
+                self._name = place.video.labels.name
+                (self._table,) = read_labels(self.folder / f"{self._name}.json")
+            rows = self._table[
+                slice(*np.searchsorted(self._table.frame, [place.frame, place.frame + 1]))
+            ]
+            sample.pred_instances = InstanceData(
+                polygons=list(rows.quad.reshape(-1, 8)), scores=torch.tensor(rows.score)
+            )
+            if rows.category.present.any():
+                is_caption = rows.category.test(CAPTION.__eq__)
+                sample.pred_instances.caption_scores = torch.from_numpy(is_caption).float()
+        return data_samples

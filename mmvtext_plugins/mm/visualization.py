@@ -1,0 +1,148 @@
+"""Tracks as pictures, for ``mim test --show-dir`` and TensorBoard."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Sequence
+
+import cv2
+import numpy as np
+from mmengine.dist import master_only
+from mmengine.hooks import Hook
+from mmengine.visualization import Visualizer
+from mmocr.registry import HOOKS, VISUALIZERS
+
+from mmvtext_plugins.core.geometry import upright_quads
+from mmvtext_plugins.core.labels import frame_text
+from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.mm.samples import as_array, predicted_rows
+from mmvtext_plugins.report.drawing import draw_rows
+from mmvtext_plugins.report.fonts import label_font_file
+from mmvtext_plugins.video.pool import read_frame
+
+_LINE_HEIGHT, _LABEL_ROOM, _LEAST_WIDTH = 64, 40, 480
+
+
+def packed_picture(inputs: Any) -> np.ndarray:
+    """A pipeline's output as BGR."""
+    pixels = as_array(inputs).transpose(1, 2, 0).astype(np.uint8)
+    return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+
+
+def draw_line(image: np.ndarray, text: str) -> np.ndarray:
+    """A recogniser's line, enlarged, with ``text`` above it."""
+    width = max(round(image.shape[1] * _LINE_HEIGHT / len(image)), 1)
+    canvas = np.full((_LABEL_ROOM + _LINE_HEIGHT, max(width, _LEAST_WIDTH), 3), 255, np.uint8)
+    canvas[_LABEL_ROOM:, :width] = cv2.resize(image, (width, _LINE_HEIGHT))
+    quad = upright_quads(np.array([0, _LABEL_ROOM, width, len(canvas)]))
+    return draw_rows(canvas, TextTable.of(quad, text=[text]))
+
+
+@VISUALIZERS.register_module()
+class TrackVisualizer(Visualizer):
+    """The truth above the prediction. Each track has a colour, and its id and text beside it."""
+
+    font_families = "sans-serif"
+
+    @property
+    def font_properties(self) -> str | None:
+        """``MMOCRInferencer`` hands these two to its own visualiser, which then draws Chinese."""
+        return label_font_file()
+
+    @master_only
+    def add_datasample(
+        self,
+        name: str,
+        image: np.ndarray,
+        data_sample: Any = None,
+        draw_gt: bool = True,
+        draw_pred: bool = True,
+        show: bool = False,
+        wait_time: float = 0,
+        out_file: str | None = None,
+        pred_score_thr: float = 0,
+        step: int = 0,
+        truth: TextTable | None = None,
+    ) -> None:
+        """``image`` is RGB. ``truth`` stands in for the sample's own, which has no ids or texts."""
+        picture, panels = np.ascontiguousarray(image[..., ::-1]), []
+        for key, wanted in (("gt", draw_gt), ("pred", draw_pred)):
+            if not wanted or data_sample is None:
+                continue
+            if f"{key}_text" in data_sample:
+                panels.append(draw_line(picture, data_sample.get(f"{key}_text").item))
+            elif key == "gt" and truth is not None:
+                panels.append(draw_rows(picture, truth))
+            elif f"{key}_instances" in data_sample:
+                rows = predicted_rows(data_sample.get(f"{key}_instances"), 0)
+                panels.append(draw_rows(picture, rows[~(rows.score < pred_score_thr)]))
+        drawn = np.concatenate(panels or [picture])
+        self.set_image(drawn[..., ::-1])
+        if out_file:
+            Path(out_file).parent.mkdir(parents=True, exist_ok=True)
+            Path(out_file).write_bytes(cv2.imencode(Path(out_file).suffix, drawn)[1].tobytes())
+        if show:
+            self.show(win_name=name, wait_time=wait_time)
+        elif not out_file:
+            self.add_image(name, self.get_image(), step)
+
+    def set_image(self, image: np.ndarray) -> None:
+        """The base class would draw it on a matplotlib canvas, at many times the cost."""
+        self._image = np.ascontiguousarray(image)
+
+    def get_image(self) -> np.ndarray:
+        return self._image
+
+
+@HOOKS.register_module()
+class TrackVisualizationHook(Hook):
+    """Give the visualiser every test sample, and every ``interval``-th in validation.
+
+    A test frame's name is its video's and its step is its number, so TensorBoard's slider plays it.
+    """
+
+    def __init__(
+        self,
+        enable: bool = False,
+        interval: int = 50,
+        draw_gt: bool = True,
+        draw_pred: bool = True,
+        show: bool = False,
+        wait_time: float = 0,
+    ) -> None:
+        self.enable, self.interval = enable, interval
+        self._settings = {
+            "draw_gt": draw_gt,
+            "draw_pred": draw_pred,
+            "show": show,
+            "wait_time": wait_time,
+        }
+        self._labels: Any = None
+
+    def after_val_iter(self, runner: Any, batch_idx: int, data_batch: Any, outputs: Any) -> None:
+        if self.enable and batch_idx % self.interval == 0:
+            self._draw(runner, data_batch["inputs"][0], outputs[0], f"val_{batch_idx}", runner.iter)
+
+    def after_test_iter(
+        self, runner: Any, batch_idx: int, data_batch: Any, outputs: Sequence[Any]
+    ) -> None:
+        for index, sample in enumerate(outputs if self.enable else ()):
+            place = sample.get("frame_place")
+            line = "line", batch_idx * runner.test_dataloader.batch_size + index
+            name, step = (place.video.labels.name, place.frame + 1) if place else line
+            self._draw(runner, data_batch["inputs"][index], sample, name, step)
+
+    @master_only
+    def _draw(self, runner: Any, inputs: Any, sample: Any, name: str, step: int) -> None:
+        place, truth = sample.get("frame_place"), None
+        if place is None:
+            image = packed_picture(inputs)
+        else:
+            if self._labels != place.video.labels:
+                self._labels, table = place.video.labels, place.video.labels.read()
+                self._truth = table.with_text(frame_text(table))
+            image = read_frame(place.video.pixels, place.frame)
+            truth = self._truth[self._truth.frame == place.frame]
+        runner.visualizer.add_datasample(
+            name, image[..., ::-1], sample, step=step, truth=truth, **self._settings
+        )

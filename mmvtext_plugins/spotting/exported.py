@@ -1,0 +1,135 @@
+"""A pair that ``mmvtext export`` wrote: two ONNX models, and how to feed and read them."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any, Dict, List, Literal, Optional, Tuple
+
+import cv2
+import msgspec
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError, located
+from mmvtext_plugins.core.files import fingerprint
+from mmvtext_plugins.core.groups import run_starts
+from mmvtext_plugins.formats.sources import decode
+from mmvtext_plugins.spotting.maps import DECODERS, Found
+from mmvtext_plugins.spotting.models import Reading, in_batches_of_one_shape
+from mmvtext_plugins.spotting.runtimes import fastest_runtime, load_network
+from mmvtext_plugins.video.crops import rectify
+
+RECIPE_FILE, DETECTOR_FILE, RECOGNIZER_FILE = "spotter.json", "detector.onnx", "recognizer.onnx"
+
+
+class Pixels(msgspec.Struct):
+    """How a network wants its pixels."""
+
+    channels: Literal["bgr", "rgb", "gray"]
+    mean: List[float]
+    std: List[float]
+    pad_to: int
+
+    def batch(self, images: list[np.ndarray]) -> np.ndarray:
+        """From pictures of one size, BGR or grey."""
+        stacked = np.stack(images).reshape(len(images), *images[0].shape[:2], -1)
+        planes = (stacked[..., ::-1] if self.channels == "rgb" else stacked).transpose(0, 3, 1, 2)
+        height, width = planes.shape[2:]
+        padded = (-(-side // self.pad_to) * self.pad_to for side in (height, width))
+        batch = np.zeros((*planes.shape[:2], *padded), np.float32)
+        mean, std = (
+            np.array(values, np.float32)[:, None, None] for values in (self.mean, self.std)
+        )
+        np.divide(planes - mean, std, out=batch[..., :height, :width])
+        return batch
+
+
+class DetectorRecipe(msgspec.Struct):
+    """A frame is scaled to fit ``size``: a long and a short side."""
+
+    pixels: Pixels
+    size: Tuple[int, int]
+    decoder: Literal["db", "pse", "east"]
+    settings: Dict[str, Any]
+
+    def resized(self, image: np.ndarray) -> np.ndarray:
+        sides = image.shape[1::-1]
+        scale = min(max(self.size) / max(sides), min(self.size) / min(sides))
+        resized: np.ndarray = cv2.resize(image, [max(int(side * scale + 0.5), 1) for side in sides])
+        return resized
+
+
+class RecognizerRecipe(msgspec.Struct):
+    """``characters`` has "" for an output that writes nothing. With no ``end``, it is CTC."""
+
+    pixels: Pixels
+    height: int
+    widths: Tuple[int, int]
+    width_step: int
+    characters: List[str]
+    end: Optional[int]
+
+    def resized(self, line: np.ndarray) -> np.ndarray:
+        if self.pixels.channels == "gray":
+            line = cv2.cvtColor(line, cv2.COLOR_BGR2GRAY)
+        width = math.ceil(self.height / len(line) * line.shape[1])
+        width = min(max(width, self.widths[0]), self.widths[1])
+        width = max(round(width / self.width_step), 1) * self.width_step
+        resized: np.ndarray = cv2.resize(line, (width, self.height))
+        return resized
+
+    def reading(self, probabilities: np.ndarray) -> Reading:
+        if probabilities.shape[1] != len(self.characters):
+            raise InputError(f"{RECOGNIZER_FILE} does not fit the characters in {RECIPE_FILE}")
+        best = probabilities.argmax(1)
+        said = run_starts(best) if self.end is None else np.cumsum(best == self.end) == 0
+        steps = [step for step in np.flatnonzero(said) if self.characters[best[step]]]
+        text = "".join(self.characters[code] for code in best[steps])
+        return Reading.of(text, probabilities[steps, best[steps]].tolist())
+
+
+class Recipe(msgspec.Struct):
+    version: Literal[1]
+    detector: DetectorRecipe
+    recognizer: RecognizerRecipe
+
+
+class ExportedModels:
+    """The detector always sees a frame at the size that its config tested at."""
+
+    def __init__(self, folder: Path, runtime: str | None = None) -> None:
+        self._files = recipe, detector, recognizer = [
+            folder / name for name in (RECIPE_FILE, DETECTOR_FILE, RECOGNIZER_FILE)
+        ]
+        for file in self._files:
+            if not file.is_file():
+                raise InputError(f"{file}: no such file; export the pair again")
+        with located(recipe):
+            try:
+                self.recipe = msgspec.json.decode(decode(recipe.read_bytes()), type=Recipe)
+                decoder = DECODERS[self.recipe.detector.decoder]
+                self._decode = msgspec.convert(self.recipe.detector.settings, decoder)
+            except msgspec.DecodeError as error:
+                raise InputError(f"is not as `mmvtext export` writes it ({error})") from None
+        runtime = runtime or fastest_runtime(detector)
+        self.detector = load_network(detector, runtime)
+        self.recognizer = load_network(recognizer, runtime)
+
+    @property
+    def identity(self) -> str:
+        return " ".join(map(fingerprint, self._files))
+
+    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+        resized = self.recipe.detector.resized(image)
+        maps = self.detector(self.recipe.detector.pixels.batch([resized]))[0]
+        found: Found = self._decode(maps)
+        return found.scaled(np.divide(image.shape[1::-1], resized.shape[1::-1]))
+
+    def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
+        recipe = self.recipe.recognizer
+        lines = [recipe.resized(rectify(image, quad)) for quad in quads]
+        return in_batches_of_one_shape(
+            lambda batch: map(recipe.reading, self.recognizer(recipe.pixels.batch(batch))),
+            lines,
+            [line.shape for line in lines],
+        )

@@ -1,0 +1,79 @@
+"""Single lines of random text, for pre-training a recogniser on every character that it knows."""
+
+from __future__ import annotations
+
+import string
+from typing import Sequence
+
+import cv2
+import numpy as np
+
+from mmvtext_plugins.core.text import has_chinese
+from mmvtext_plugins.synth.lettering import contrasting_colors, draw_line, paste
+
+_LONGEST_CHINESE, _LONGEST_LATIN = 10, 20
+# Common letters more than once, so that words have about the look of English.
+_LETTERS = string.ascii_lowercase + "eeeetttaaooiinnsshrdl"
+
+
+class RenderedLines:
+    """Line ``index`` is always the same, and is drawn only when it is asked for."""
+
+    def __init__(self, characters: Sequence[str], count: int, seed: int) -> None:
+        self._seed, self._known = seed, set(characters)
+        self._han = [character for character in characters if has_chinese(character)]
+        self._marks = [character for character in characters if not character.isalnum()]
+        # Whatever else the dictionary has: digits, or another alphabet.
+        self._others = [c for c in characters if c.isalnum() and not has_chinese(c)] or self._han
+        rng = np.random.default_rng(seed)
+        self._is_chinese = (rng.random(count, np.float32) < 0.6) & bool(self._han)
+        longest = np.where(self._is_chinese, _LONGEST_CHINESE, _LONGEST_LATIN).astype(np.uint8)
+        self._length = rng.integers(1, longest + 1, dtype=np.uint8)
+
+    def __len__(self) -> int:
+        return len(self._length)
+
+    def aspect_ratios(self) -> np.ndarray:
+        ratios: np.ndarray = self._length * np.where(self._is_chinese, 0.82, 0.45) + 0.2
+        return ratios
+
+    def __getitem__(self, index: int) -> tuple[str, np.ndarray, np.ndarray]:
+        """The text, a BGR picture, and the line's quad in it."""
+        rng = np.random.default_rng([self._seed, index])
+        text = self._text(rng, int(self._length[index]), self._is_chinese[index])
+        ink, ground = contrasting_colors(rng)
+        outlined = rng.random() < 0.4
+        line = draw_line(
+            text,
+            int(rng.integers(14, 36)),
+            ink,
+            outline=ground if outlined else None,
+            serif=rng.random() < 0.25,
+        )
+        tones = rng.integers(0, 256, 3) if outlined else ground
+        patches = np.clip(tones + rng.normal(0, 30 if outlined else 8, (2, 5, 3)), 0, 255)
+        image = cv2.resize(patches.astype(np.uint8), line.pixels.shape[1::-1])
+        paste(image, line.pixels, 0, 0)
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 0.035 * len(image)))
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))]
+        return text, cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], 1), line.quad
+
+    def _text(self, rng: np.random.Generator, length: int, chinese: bool) -> str:
+        def some(options: Sequence[str], count: int) -> str:
+            return "".join(options[at] for at in rng.integers(len(options), size=count))
+
+        text = ""
+        while len(text) < length:
+            size, kind = int(rng.integers(1, 9)), rng.random()
+            if kind < 0.12 and not chinese:
+                text += some(self._others, size)
+            elif chinese:
+                text += some(self._han, size)
+            else:
+                word = some(_LETTERS, size)
+                text += word.upper() if kind > 0.85 else word.title() if kind > 0.55 else word
+            if self._marks and rng.random() < 0.2:
+                text += some(self._marks, 1)
+            text += " " * (not chinese)
+        known = "".join(character for character in text if character in self._known)
+        return " ".join(known[:length].split()) or some(self._others, length)

@@ -1,0 +1,17 @@
+"""Write a config's samples as pictures, as its model gets them after augmentation."""
+
+import argparse
+
+from mmengine.config import DictAction
+
+from mmvtext_plugins.mm.browse import browse
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("config")
+    parser.add_argument("--out", default="work_dirs/browse", metavar="DIR")
+    parser.add_argument("--split", default="train", choices=["train", "val", "test"])
+    parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--cfg-options", dest="options", nargs="+", action=DictAction)
+    arguments = parser.parse_args()
+    print(f"{len(browse(**vars(arguments)))} pictures are in {arguments.out}")
