@@ -57,11 +57,12 @@ class LabelFile:
 
     def read_with_format(self) -> tuple[str, TextTable]:
         ids = TrackIds()
-        if self.frame_files:
-            kind, table = "mmocr", mmocr_frames.read(self.frame_files, self.encoding)
-        else:
-            with located(self.source):
-                kind, table = self.already_read or _parse(self.source, self.encoding, ids)
+        with _overflow_left_to_the_limits():
+            if self.frame_files:
+                kind, table = "mmocr", mmocr_frames.read(self.frame_files, self.encoding)
+            else:
+                with located(self.source):
+                    kind, table = self.already_read or _parse(self.source, self.encoding, ids)
         if self.track_texts and kind == "icdar":
             with located(self.track_texts):
                 texts = icdar.read_track_texts(decode(self.track_texts.read(), self.encoding), ids)
@@ -71,6 +72,11 @@ class LabelFile:
         with located(self.source):
             check_limits(table)
         return kind, with_small_ids(table).replace(name=self.name, scenario=self.scenario)
+
+
+def _overflow_left_to_the_limits() -> np.errstate:
+    """A number that overflows while a quad is made is refused afterwards, with its frame."""
+    return np.errstate(over="ignore", invalid="ignore")
 
 
 def paths_of(files: Iterable[LabelFile]) -> set[Path]:
@@ -145,7 +151,8 @@ def _videos_in(
     subfolder = source.relative.parent.name
     for kind, module in _OF_MANY_VIDEOS.items():
         if module.STARTS_LIKE.match(head):
-            tables = module.read(decode(source.read(), encoding))
+            with _overflow_left_to_the_limits():
+                tables = module.read(decode(source.read(), encoding))
             for table in tables:
                 check_name(table.name)
                 check_name(table.scenario)

@@ -15,6 +15,7 @@ _FRAME_KEY = re.compile(r"\s*(?:frame[ _-]?)?([0-9]{1,18})(?:\.0)?\s*", re.IGNOR
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})(?:\.0*)?")
 # Above every numeric id, since those have at most 18 digits.
 _FIRST_NAMED_ID = 10**18
+_LARGEST_SCORE = 1_000_000
 
 
 def frame_index(number: str, first: int = 1) -> int:
@@ -40,6 +41,12 @@ def check_limits(table: TextTable) -> None:
     if len(frames):
         with located(f"frame {frames[boxes.argmax()] + 1}"):
             check_box_count(boxes.max())
+    wild = np.abs(table.score) > _LARGEST_SCORE
+    if wild.any():
+        raise InputError(
+            f"frame {table.frame[wild][0] + 1}: the score {table.score[wild][0]:g} is not a "
+            f"finite number within {_LARGEST_SCORE:,}"
+        )
     for column in (table.text, table.track_text):
         too_long = column.test(lambda text: len(text) > MAX_TEXT_LENGTH)
         if too_long.any():

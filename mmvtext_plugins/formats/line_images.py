@@ -72,7 +72,7 @@ class MJSynthLines:
 
     def encoded_image(self, index: int) -> bytes:
         file: Path = self.path.parent / self._names[index].decode()
-        return file.read_bytes() if file.is_file() else b""
+        return file.read_bytes() if os.path.isfile(file) else b""
 
 
 def open_line_images(source: str) -> LmdbLines | MJSynthLines:

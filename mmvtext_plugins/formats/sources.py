@@ -131,7 +131,9 @@ def _open_archive(path: Path, modified: int, process: int) -> zipfile.ZipFile:
 def _list_archive(path: Path) -> list[Source]:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+            members = [
+                member for member in archive.infolist() if member.filename[-1:] not in ("", "/")
+            ]
     except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise InputError(f"{path}: is not a readable zip file ({error})") from None
     if len(members) > MAX_ARCHIVE_MEMBERS:

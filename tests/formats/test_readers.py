@@ -75,6 +75,7 @@ def test_named_ids_stay_apart_from_numbered_ones(tmp_path):
         ('{"3": [{"points": [1, 2]}]}', "frame 3: box 1: .*points"),
         ('{"3": [[0, 0, 1, "x", 1, 1, 0, 1, 5]]}', "frame 3: the coordinate 'x'"),
         ('{"3": [[0, 0]]}', "frame 3: box 1"),
+        (json.dumps(one_box(score="inf")), "frame 1: the score inf"),
         ('{"0": []}', "count from 1"),
         ('{"1": [], "01": []}', "frame 1: is listed twice"),
         ('{"title": []}', "'title' is not a frame number"),
