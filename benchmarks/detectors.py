@@ -34,6 +34,7 @@ from mmocr.registry import DATASETS, MODELS
 
 STOCK = {
     "model.type": "DBNet",
+    "model.det_head.type": "DBHead",
     "model.det_head.module_loss.type": "DBModuleLoss",
     "model.det_head.postprocessor.type": "DBPostprocessor",
     "model.det_head.postprocessor.text_repr_type": "quad",

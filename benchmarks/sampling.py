@@ -1,4 +1,4 @@
-"""What each interpolation-aware part does for quality. Usage: sampling.py [SEEDS [dbnet|crnn]]
+"""What each interpolation-aware part does for quality. Usage: sampling.py [SEEDS [PART OF A NAME]]
 
 Small models train on synthetic video labelled as the paper did, half of it from a shaking camera,
 and are scored on other videos with exact truth.
@@ -21,7 +21,7 @@ from mmvtext_plugins import synthesize
 from mmvtext_plugins.core.parallel import map_videos
 from mmvtext_plugins.core.shipped import shipped
 
-SAMPLES = {"dbnet": 4_800, "crnn": 96_000}
+SAMPLES = {"dbnet": 2_400, "crnn": 48_000}
 SCORES = {"dbnet": ("DET_F", "MOTP"), "crnn": ("REC_ACC_ALL", "REC_ACC_CH")}
 FOOTAGE: dict[str, Any] = {
     "size": (512, 288),
@@ -40,6 +40,7 @@ class Variant(NamedTuple):
 
 KEYFRAMES = {"sampler.type": "KeyframeSampler", "sampler.mode": "keyframes"}
 TRACKS = {"sampler.type": "TrackSampler"}
+CAREFUL = {"type": "IgnoreUnreliableBoxes", "max_travel": 0.2}
 CLIPS = {
     "dataset.type": "MMVTextClipDataset",
     "dataset.clip_length": 2,
@@ -52,15 +53,13 @@ VARIANTS = [
     Variant("dbnet", "one frame an interval", {"sampler.type": "KeyframeSampler"}),
     Variant("dbnet", "unreliable boxes ignored", {}),
     Variant("dbnet", "clips of two frames", CLIPS),
-    Variant("dbnet", "uniform", {}, 0.5),
-    Variant("dbnet", "keyframes", KEYFRAMES, 0.5),
+    Variant("dbnet", "uniform", {}, 2),
     Variant("crnn", "uniform", {}),
     Variant("crnn", "by track", TRACKS),
     Variant("crnn", "keyframes", KEYFRAMES),
     Variant("crnn", "keyframes by track", {**TRACKS, "sampler.keyframes": True}),
-    Variant("crnn", "Chinese lines only", {"dataset.filter_cfg": {"language": "CH"}}, 0.5),
-    Variant("crnn", "uniform", {}, 0.5),
-    Variant("crnn", "keyframes by track", {**TRACKS, "sampler.keyframes": True}, 0.5),
+    Variant("crnn", "Chinese lines only", {"dataset.filter_cfg": {"language": "CH"}}),
+    Variant("crnn", "uniform", {}, 2),
 ]
 
 
@@ -94,7 +93,7 @@ def train(folder: Path, job: tuple[int, int]) -> list[float]:
         },
     )
     if "unreliable" in variant.name:
-        config.train_dataloader.dataset.pipeline.insert(0, {"type": "IgnoreUnreliableBoxes"})
+        config.train_dataloader.dataset.pipeline.insert(0, CAREFUL)
     runner = Runner.from_cfg(config)
     len(runner.train_dataloader)
     start = time.process_time()
@@ -105,15 +104,14 @@ def train(folder: Path, job: tuple[int, int]) -> list[float]:
     return outcome
 
 
-def main(seeds: str = "3", model: str = "") -> None:
-    chosen = [index for index, variant in enumerate(VARIANTS) if model in variant.model]
+def main(seeds: str = "3", wanted: str = "") -> None:
+    chosen = [at for at, (model, name, *_) in enumerate(VARIANTS) if wanted in f"{model} {name}"]
     jobs = [(index, seed) for seed in range(int(seeds)) for index in chosen]
-    outcomes = defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch:
-        synthesize(Path(scratch, "train"), 160, 100, seed=40, labels="paper", **FOOTAGE)
-        synthesize(Path(scratch, "exact"), 1000, 1, seed=41, **FOOTAGE)
-        for job, outcome in zip(jobs, map_videos(partial(train, Path(scratch)), jobs, "training")):
-            outcomes[job[0]].append(outcome)
+    folder, outcomes = Path("work_dirs", "sampling"), defaultdict(list)
+    synthesize(folder / "train", 160, 100, seed=40, labels="paper", **FOOTAGE)
+    synthesize(folder / "exact", 1000, 1, seed=41, **FOOTAGE)
+    for job, outcome in zip(jobs, map_videos(partial(train, folder), jobs, "training")):
+        outcomes[job[0]].append(outcome)
     for index, runs in outcomes.items():
         variant, (seconds, *scores) = VARIANTS[index], np.transpose(runs)
         spreads = (

@@ -11,7 +11,7 @@ model = dict(
     ),
     neck=dict(type="FPNC", in_channels=[64, 128, 256, 512], lateral_channels=256),
     det_head=dict(
-        type="DBHead",
+        type="SteadyDBHead",
         in_channels=256,
         module_loss=dict(type="DBMapLoss"),
         postprocessor=dict(type="DBQuadPostprocessor"),

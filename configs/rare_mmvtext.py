@@ -4,7 +4,7 @@ _base_ = ["_base_/recognition.py"]
 model = dict(
     preprocessor=dict(type="RARERectifier"),
     backbone=dict(type="MiniVGG", leaky_relu=False, input_channels=1),
-    encoder=dict(type="ASTEREncoder", in_channels=512),
+    encoder=dict(type="StackedLSTMEncoder", in_channels=512, hidden=256),
     decoder=dict(
         type="RAREDecoder",
         max_seq_len=50,

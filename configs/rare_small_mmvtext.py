@@ -6,7 +6,7 @@ model = dict(
         type="RARERectifier", size=(32, 128), channels=(8, 16, 16), hidden=32, pooling=4
     ),
     backbone=dict(type="SlimVGG"),
-    encoder=dict(type="ASTEREncoder", in_channels=128, num_layers=1),
+    encoder=dict(type="ResidualLSTMEncoder", channels=128),
     decoder=dict(
         type="RAREDecoder",
         in_channels=128,

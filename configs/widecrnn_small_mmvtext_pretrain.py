@@ -10,4 +10,4 @@ val_dataloader = dict(
     sampler=dict(type="DefaultSampler", shuffle=False, round_up=False),
     dataset=dict(lines, pipeline=_base_.test_pipeline, rendered=200, test_mode=True),
 )
-train_cfg = dict(max_epochs=3)
+train_cfg = dict(max_epochs=2)

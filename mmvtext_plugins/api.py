@@ -13,6 +13,7 @@ from mmvtext_plugins.core.files import PathLike
 
 with needs_extra("spot"):
     from mmvtext_plugins.spotting.batch import Outcome, spot_each
+    from mmvtext_plugins.spotting.exported import RECIPE_FILE, ExportedModels
     from mmvtext_plugins.spotting.model_files import DEFAULT_SOURCE
     from mmvtext_plugins.spotting.models import Models
     from mmvtext_plugins.spotting.ppocr import PPOCR
@@ -27,7 +28,8 @@ def load_models(source: PathLike | None = None) -> Models:
 
         return TrainedModels(source)
     with needs_extra("spot"):
-        return PPOCR(source)
+        folder = Path(source).expanduser()
+        return ExportedModels(folder) if (folder / RECIPE_FILE).is_file() else PPOCR(source)
 
 
 def spot(

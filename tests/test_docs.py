@@ -1,39 +1,69 @@
-"""The docs' ``bash`` blocks and Python examples run. ``sh`` blocks are too long for a test."""
+"""The docs' ``bash`` blocks and Python examples run, at tiny sizes. ``sh`` blocks do not."""
 
 import re
 import shlex
+import shutil
 
 import pytest
-from support import CONFIGS, ROOT
+from support import CONFIGS, PUBLIC_DATA, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BRIEFLY = [
+    *("--cfg-options", "train_cfg.max_epochs=1", "train_dataloader.batch_size=4"),
+    *("train_dataloader.sampler.samples_per_epoch=16", "test_dataloader.dataset.max_frames=2"),
+]
+
+
+@pytest.fixture
+def home(dataset, model_folder, tmp_path, monkeypatch):
+    """A folder with what the pages take for granted. Real clips serve where they are at hand."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MMVTEXT_MODELS", str(model_folder))
+    for folder in ("configs", "tools"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    (tmp_path / "mine/Train/Video").mkdir(parents=True)
+    for video in sorted(PUBLIC_DATA.glob("clips/*.mp4")) or (dataset / "Test").rglob("*.mp4"):
+        shutil.copy(video, tmp_path / "mine/Train/Video")
+    return tmp_path
+
+
+def run_line(line, cli, monkeypatch):
+    program, *words = shlex.split(line.replace("--frames 100", "--frames 3"), comments=True)
+    words = [re.sub(r"_mmvtext(\.py)?$", r"_small_mmvtext\1", word) for word in words]
+    if program == "export":
+        monkeypatch.setenv(*words[0].split("="))
+    elif program == "mmvtext":
+        assert cli(*words)
+    else:
+        run(program, *words, *BRIEFLY)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(
-    page, cli, dataset, model_folder, tmp_path, monkeypatch
-):
+def test_examples_run_and_links_lead_somewhere(page, cli, dataset, home, monkeypatch):
     text = page.read_text(encoding="utf-8")
-    for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
+    for target, heading in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)", text):
         assert (page.parent / target).exists()
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MMVTEXT_MODELS", str(model_folder))
+        if heading:
+            titles = re.findall(r"#+ (.*)", (page.parent / target).read_text(encoding="utf-8"))
+            assert heading in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
     if "```bash\nmmvtext synth" not in text:
-        (tmp_path / "data").mkdir()
-        (tmp_path / "data" / "mmvtext").symlink_to(dataset)
+        (home / "data").mkdir()
+        (home / "data" / "mmvtext").symlink_to(dataset)
     for language, code in re.findall(r"```(bash|python)\n(.*?)```", text, re.DOTALL):
         if language == "bash":
-            for line in code.replace("--frames 100", "--frames 3").splitlines():
-                assert cli(*shlex.split(line)[1:])
+            for line in code.splitlines():
+                run_line(line, cli, monkeypatch)
         elif code.startswith("_base_"):
             from mmengine import Config
+            from mmengine.registry import init_default_scope
 
-            (tmp_path / "mine.py").write_text(
-                re.sub(r'"(?=\w[\w/]*\.py"|_base_/)', f'"{CONFIGS}/', code)
-            )
-            assert (
-                Config.fromfile(tmp_path / "mine.py").train_dataloader.dataset.type
-                == "MMVTextDataset"
-            )
+            code = code.replace("{{ fileDirname }}", str(CONFIGS))
+            (home / "mine.py").write_text(re.sub(r'"(?=\w[\w/]*\.py"|_base_/)', '"configs/', code))
+            config = Config.fromfile(home / "mine.py")
+            from mmocr.registry import DATASETS, MODELS
+
+            init_default_scope("mmocr")
+            assert MODELS.build(config.model).state_dict()
+            assert len(DATASETS.build({**config.train_dataloader.dataset, "encoding": None}))
         else:
             exec(code, {})

@@ -18,7 +18,7 @@ train_dataloader = dict(
 val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))
 test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 
-train_cfg = dict(max_epochs=7)
+train_cfg = dict(max_epochs=5)
 optim_wrapper = dict(
     optimizer=dict(_delete_=True, type="AdamW", lr=4e-3, weight_decay=0.05),
     clip_grad=dict(max_norm=5),

@@ -22,7 +22,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("--frames", type=positive, default=100, metavar="N", help="in each video")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     parser.add_argument("--size", type=_size, default=(640, 360), metavar="WxH")
-    parser.add_argument("--scenarios", nargs="+", choices=list(SCENARIOS), default=DEFAULT_SCENARIOS)
+    parser.add_argument(
+        "--scenarios", nargs="+", choices=list(SCENARIOS), default=DEFAULT_SCENARIOS
+    )
     parser.add_argument(
         "--labels",
         choices=["exact", "paper"],

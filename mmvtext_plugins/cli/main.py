@@ -6,7 +6,6 @@ import argparse
 import io
 import os
 import sys
-from concurrent.futures import BrokenExecutor
 from typing import Sequence
 
 from mmvtext_plugins import __version__
@@ -42,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    except (MemoryError, BrokenExecutor):
-        message = "ran out of memory, or a worker process was killed"
+    except MemoryError:
+        message = "ran out of memory"
     print(f"mmvtext: error: {message}", file=sys.stderr)
     return 1

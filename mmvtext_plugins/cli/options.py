@@ -40,3 +40,17 @@ def add_ray(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ray", metavar="ADDRESS", help="work on a running Ray cluster: HOST:PORT, or auto"
     )
+
+
+def add_truth_and_results(parser: argparse.ArgumentParser, *results: str) -> None:
+    parser.add_argument(
+        "GT", help="the truth: a file, folder or zip, or a dataset for its test split"
+    )
+    for name in results:
+        parser.add_argument(name, help="results: a file, folder or zip")
+    parser.add_argument(
+        "--protocol",
+        default="paper",
+        type=str.lower,
+        choices=["paper", "mmvtext", "bovtext", "rrc"],
+    )

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import argparse
 
-from mmvtext_plugins.cli.options import Commands, add_command, add_encoding, add_workers
+from mmvtext_plugins.cli.options import (
+    Commands,
+    add_command,
+    add_encoding,
+    add_truth_and_results,
+    add_workers,
+)
 
 
 def add_commands(commands: Commands) -> None:
     parser = add_command(commands, "report", _report, "Show scores and mistakes in one HTML file.")
-    parser.add_argument(
-        "GT", help="the truth: a file, folder or zip, or a dataset for its test split"
-    )
-    parser.add_argument("PRED", help="results: a file, folder or zip")
+    add_truth_and_results(parser, "PRED")
     parser.add_argument("--out", required=True, metavar="FILE.html")
-    parser.add_argument(
-        "--protocol",
-        default="paper",
-        type=str.lower,
-        choices=["paper", "mmvtext", "bovtext", "rrc"],
-    )
     parser.add_argument(
         "--videos", metavar="DIR", help="to crop misreadings from (default: those beside GT)"
     )

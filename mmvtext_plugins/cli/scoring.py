@@ -12,6 +12,7 @@ from mmvtext_plugins.cli.options import (
     add_command,
     add_encoding,
     add_ray,
+    add_truth_and_results,
     add_workers,
     positive,
     whole,
@@ -60,17 +61,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _add_shared(parser: argparse.ArgumentParser, *results: str) -> None:
-    parser.add_argument(
-        "GT", help="the truth: a file, folder or zip, or a dataset for its test split"
-    )
-    for name in results:
-        parser.add_argument(name, help="results: a file, folder or zip")
-    parser.add_argument(
-        "--protocol",
-        default="paper",
-        type=str.lower,
-        choices=["paper", "mmvtext", "bovtext", "rrc"],
-    )
+    add_truth_and_results(parser, *results)
     parser.add_argument("--json", metavar="FILE", help="save every score")
     parser.add_argument(
         "--table",

@@ -6,9 +6,10 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import Shapes, reading_order
 from mmvtext_plugins.core.groups import run_starts
-from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.core.table import NO_TRACK, TEXT_COLUMNS, TextTable
 
 KEYFRAME_INTERVAL = 7
+_A_PIXEL = 1.001
 
 
 class _Paths:
@@ -39,6 +40,13 @@ class _Paths:
         worst: np.ndarray = np.abs(self.straight(keys) - self.corners).max(1)
         return worst
 
+    def refined(self, keys: np.ndarray, tolerance: float) -> np.ndarray:
+        """``keys``, and the worst box of each stretch until none is missed by more."""
+        while (error := self.error(keys)).max() > tolerance:
+            worst_of_stretch = np.maximum.reduceat(error, np.flatnonzero(keys))[np.cumsum(keys) - 1]
+            keys = keys | ((error == worst_of_stretch) & (error > tolerance))
+        return keys
+
     def on_grid(self, phase: int) -> np.ndarray:
         keys: np.ndarray = self.ends | (self.frame % KEYFRAME_INTERVAL == phase)
         return keys
@@ -62,11 +70,20 @@ def with_keyframes(table: TextTable) -> TextTable:
         map(paths.on_grid, range(KEYFRAME_INTERVAL)),
         key=lambda keys: (paths.error(keys) ** 2).sum().round(6),
     )
-    tolerance = 1.001 if (table.quad == table.quad.round()).all() else 0.05
-    while (error := paths.error(keys)).max() > tolerance:
-        worst_of_stretch = np.maximum.reduceat(error, np.flatnonzero(keys))[np.cumsum(keys) - 1]
-        keys = keys | ((error == worst_of_stretch) & (error > tolerance))
-    return table.replace(keyframe=paths.unsorted(keys))
+    tolerance = _A_PIXEL if (table.quad == table.quad.round()).all() else 0.05
+    return table.replace(keyframe=paths.unsorted(paths.refined(keys, tolerance)))
+
+
+def with_fewest_keyframes(table: TextTable) -> TextTable:
+    """For correcting by hand: each track's ends, each change of its text or tags, and what else
+    interpolation needs to come within a pixel. Keyframes that the file marks are kept as they are.
+    """
+    if not table.keyframe.all() or not len(table):
+        return table
+    paths = _Paths(table)
+    changes = (run_starts(getattr(table, column).codes[paths.order]) for column in TEXT_COLUMNS)
+    keys = paths.ends | np.any(list(changes), axis=0)
+    return table.replace(keyframe=paths.unsorted(paths.refined(keys, _A_PIXEL)))
 
 
 def labelled_as_the_paper(exact: TextTable) -> TextTable:

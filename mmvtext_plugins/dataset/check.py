@@ -48,7 +48,7 @@ def check(
     workers: int | None = None,
 ) -> list[Fault]:
     """Every video is decoded to its end, and so are its extracted frames."""
-    characters = read_dictionary(dictionary_path(dictionary))
+    characters = frozenset(read_dictionary(dictionary_path(dictionary)))
     splits, finder = find_dataset_labels(root, encoding), finder_near(Path(root))
     jobs = []
     owners: dict[str, dict[str, LabelFile]] = defaultdict(dict)

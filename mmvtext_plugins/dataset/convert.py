@@ -12,7 +12,7 @@ import numpy as np
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.files import PathLike, refuse_overwriting, write_atomically
 from mmvtext_plugins.core.interpolation import interpolate as interpolate_table
-from mmvtext_plugins.core.keyframes import with_keyframes
+from mmvtext_plugins.core.keyframes import with_fewest_keyframes
 from mmvtext_plugins.core.parallel import map_videos, progress
 from mmvtext_plugins.core.strings import Strings
 from mmvtext_plugins.core.table import TEXT_COLUMNS, TextTable
@@ -153,7 +153,7 @@ def _convert_video(to: str, job: _Job) -> set[str]:
 
 def _convert_keyframes(job: _Job) -> set[str]:
     file, target = job
-    table = with_keyframes(file.read())
+    table = with_fewest_keyframes(file.read())
     write_atomically(target, cvat.write(table, only_keyframes=True))
     return set(_differences(table, target))
 
@@ -247,6 +247,9 @@ def _differences(table: TextTable, written: Path) -> Iterator[str]:
     if len(table) != len(copy):
         yield "every box"
         return
+    if (table.track != copy.track).any() and (np.sort(table.track) == np.sort(copy.track)).all():
+        # A frame's interpolated boxes come back after its drawn ones.
+        table, copy = (rows[np.lexsort((rows.track, rows.frame))] for rows in (table, copy))
     for column, meaning in _MEANING.items():
         ours, theirs = getattr(table, column), getattr(copy, column)
         if column in TEXT_COLUMNS:

@@ -24,7 +24,7 @@ def read_lexicon(source: Source, encoding: str | None = None) -> list[str]:
     return [word for word in words if word]
 
 
-def read_dictionary(path: Path) -> frozenset[str]:
+def read_dictionary(path: Path) -> list[str]:
     """One character a line. A line of only spaces stands for the space."""
     with located(path):
         lines = [line.strip() or line[:1] for line in decode(path.read_bytes()).splitlines()]
@@ -33,7 +33,7 @@ def read_dictionary(path: Path) -> frozenset[str]:
                 raise InputError(f"line {number}: expected one character, not {line!r:.40}")
         if not any(lines):
             raise InputError("holds no characters")
-    return frozenset(filter(None, lines))
+    return list(filter(None, lines))
 
 
 def find_lexicons(path: Path, videos: Sequence[Named]) -> list[Source | None]:

@@ -97,39 +97,35 @@ class Recipe(msgspec.Struct):
 class ExportedModels:
     """The detector always sees a frame at the size that its config tested at."""
 
-    def __init__(self, folder: Path, runtime: str | None = None) -> None:
-        self._files = recipe, detector, recognizer = [
+    def __init__(self, folder: Path) -> None:
+        files = recipe, detector, recognizer = [
             folder / name for name in (RECIPE_FILE, DETECTOR_FILE, RECOGNIZER_FILE)
         ]
-        for file in self._files:
+        for file in files:
             if not file.is_file():
                 raise InputError(f"{file}: no such file; export the pair again")
         with located(recipe):
             try:
-                self.recipe = msgspec.json.decode(decode(recipe.read_bytes()), type=Recipe)
-                decoder = DECODERS[self.recipe.detector.decoder]
-                self._decode = msgspec.convert(self.recipe.detector.settings, decoder)
+                self._recipe = msgspec.json.decode(decode(recipe.read_bytes()), type=Recipe)
+                decoder = DECODERS[self._recipe.detector.decoder]
+                self._decode = msgspec.convert(self._recipe.detector.settings, decoder)
             except msgspec.DecodeError as error:
                 raise InputError(f"is not as `mmvtext export` writes it ({error})") from None
-        runtime = runtime or fastest_runtime(detector)
-        self.detector = load_network(detector, runtime)
-        self.recognizer = load_network(recognizer, runtime)
-
-    @property
-    def identity(self) -> str:
-        return " ".join(map(fingerprint, self._files))
+        self.identity, runtime = " ".join(map(fingerprint, files)), fastest_runtime(detector)
+        self._detector = load_network(detector, runtime)
+        self._recognizer = load_network(recognizer, runtime)
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
-        resized = self.recipe.detector.resized(image)
-        maps = self.detector(self.recipe.detector.pixels.batch([resized]))[0]
+        resized = self._recipe.detector.resized(image)
+        maps = self._detector(self._recipe.detector.pixels.batch([resized]))[0]
         found: Found = self._decode(maps)
         return found.scaled(np.divide(image.shape[1::-1], resized.shape[1::-1]))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        recipe = self.recipe.recognizer
+        recipe = self._recipe.recognizer
         lines = [recipe.resized(rectify(image, quad)) for quad in quads]
         return in_batches_of_one_shape(
-            lambda batch: map(recipe.reading, self.recognizer(recipe.pixels.batch(batch))),
+            lambda batch: map(recipe.reading, self._recognizer(recipe.pixels.batch(batch))),
             lines,
             [line.shape for line in lines],
         )

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import List
+
+import msgspec
 
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.hub import download
@@ -61,8 +64,8 @@ def read_characters(recognizer: Path) -> list[str]:
         with located(listing):
             try:
                 listed = yaml.load(decode(listing.read_bytes()), yaml.BaseLoader)  # all as text
-                return list(listed["PostProcess"]["character_dict"])
-            except (yaml.YAMLError, KeyError, TypeError):
+                return msgspec.convert(listed["PostProcess"]["character_dict"], List[str])
+            except (yaml.YAMLError, msgspec.ValidationError, KeyError, TypeError, RecursionError):
                 raise InputError("has no list under PostProcess.character_dict") from None
 
     def from_metadata() -> list[str]:

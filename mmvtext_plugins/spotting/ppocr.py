@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.files import fingerprint
 from mmvtext_plugins.core.groups import run_starts
 from mmvtext_plugins.core.text import has_chinese
 from mmvtext_plugins.spotting.maps import DBDecoder, Found
@@ -42,6 +43,7 @@ def _padded(line: np.ndarray) -> np.ndarray:
 class PPOCR:
     def __init__(self, source: str) -> None:
         self._files = detector, recognizer = find_model_files(source)
+        self.identity = " ".join(map(fingerprint, self._files))
         runtime = fastest_runtime(detector)
         self._detector = load_network(detector, runtime)
         # The recogniser gets ready while the first frame is decoded and looked at.
@@ -49,12 +51,6 @@ class PPOCR:
         self._characters = ["", *read_characters(recognizer), " "]
         self._recognizer = pool.submit(load_network, recognizer, runtime)
         pool.shutdown(wait=False)
-
-    @property
-    def identity(self) -> str:
-        return " ".join(
-            f"{file.name}:{file.stat().st_size}:{file.stat().st_mtime_ns}" for file in self._files
-        )
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
         size = np.array(image.shape[1::-1])

@@ -23,8 +23,9 @@ class RenderedLines:
         self._seed, self._known = seed, set(characters)
         self._han = [character for character in characters if has_chinese(character)]
         self._marks = [character for character in characters if not character.isalnum()]
-        # Whatever else the dictionary has: digits, or another alphabet.
-        self._others = [c for c in characters if c.isalnum() and not has_chinese(c)] or self._han
+        # Digits above all, and whatever else the dictionary has, such as another alphabet.
+        others = [c for c in characters if c.isalnum() and not has_chinese(c)]
+        self._others = others + 10 * [c for c in others if c in string.digits] or characters
         rng = np.random.default_rng(seed)
         self._is_chinese = (rng.random(count, np.float32) < 0.6) & bool(self._han)
         longest = np.where(self._is_chinese, _LONGEST_CHINESE, _LONGEST_LATIN).astype(np.uint8)
@@ -54,7 +55,7 @@ class RenderedLines:
         patches = np.clip(tones + rng.normal(0, 30 if outlined else 8, (2, 5, 3)), 0, 255)
         image = cv2.resize(patches.astype(np.uint8), line.pixels.shape[1::-1])
         paste(image, line.pixels, 0, 0)
-        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 0.035 * len(image)))
+        image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.2, 0.025 * len(image)))
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))]
         return text, cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], 1), line.quad
 

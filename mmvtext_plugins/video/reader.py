@@ -61,6 +61,9 @@ def open_container(path: Path) -> Any:
     if not container.streams.video or container.format.name in ("tty", "bin", "xbin", "idf"):
         container.close()
         raise InputError(f"{path}: holds no video")
+    if container.streams.video[0].codec_context is None:
+        container.close()
+        raise InputError(f"{path}: its video is in a codec that cannot be decoded")
     return container
 
 
@@ -135,12 +138,13 @@ class VideoFile:
                 if self._keyframes
                 else self._count_to(number, position)
             )
+            pixels = self._convert() if found else None
         except av.FFmpegError:
-            found = False
-        if not found:
+            pixels = None
+        if pixels is None:
             raise InputError(f"{self.path}: frame {number + 1} cannot be decoded")
         self.position = number
-        return self._convert()
+        return pixels
 
     def close(self) -> None:
         self._container.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from array import array
 from fractions import Fraction
 from functools import cached_property
@@ -13,7 +14,9 @@ import av
 import cv2
 import numpy as np
 
+from mmvtext_plugins.core.attempts import chosen_cores
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.parallel import usable_cores
 from mmvtext_plugins.video.reader import (
     FrameFolder,
     has_guessed_times,
@@ -24,6 +27,8 @@ from mmvtext_plugins.video.reader import (
     upright,
 )
 
+_CLOCK = re.compile(r"(?:\d{1,9}:){0,2}\d{1,9}(?:\.\d+)?")
+_MOST_DECODING_THREADS = 16
 # Larger frames are scaled down to this many pixels: text that needs more is not legible in play.
 _MOST_PIXELS = 1920 * 1088
 _FOLDER_FRAME_RATE = 25
@@ -81,7 +86,11 @@ class VideoStream:
         )
 
     def __iter__(self) -> Iterator[Picture]:
-        yield from self._images(self._folder) if self._folder else self._frames()
+        try:
+            yield from self._images(self._folder) if self._folder else self._frames()
+        except av.FFmpegError as error:  # a frame that decodes, but cannot be converted
+            self._note(f"cannot be read ({error.strerror})")
+            raise InputError(str(self.problem)) from None
         if not self.size[0]:
             raise InputError(f"{self.path}: no frame of it can be decoded")
 
@@ -146,6 +155,8 @@ class VideoStream:
 
     def _decode(self) -> Iterator[Any]:
         self._stream.thread_type = "AUTO"
+        if chosen_cores():  # a worker's share; otherwise FFmpeg counts the whole machine
+            self._stream.thread_count = min(usable_cores(), _MOST_DECODING_THREADS)
         self._packets = 0
         try:
             for packet in self._container.demux(self._stream):
@@ -167,7 +178,7 @@ class VideoStream:
                 and end
                 < (stream.start_time + stream.duration) * stream.time_base - 1.5 / self._rate
             )
-        elif "DURATION" in stream.metadata:  # Matroska
+        elif _CLOCK.fullmatch(stream.metadata.get("DURATION", "")):  # Matroska
             parts = [float(part) for part in stream.metadata["DURATION"].split(":")]
             short = (
                 end

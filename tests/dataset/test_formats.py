@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from support import random_scene, rect, save_json
+from support import random_scene, rect, save_json, table
 
 from mmvtext_plugins import InputError, convert, evaluate, interpolate, read_labels, write_result
 from mmvtext_plugins.formats.catalog import find_label_files
@@ -206,3 +206,14 @@ def test_line_images_neither_replace_frames_nor_pass_for_them(dataset, tmp_path)
 def test_formats_are_recognised_in_a_named_encoding(tmp_path):
     (tmp_path / "all.json").write_text(json.dumps(coco(1)), encoding="utf-16")
     assert read_labels(tmp_path, "utf-16")[0].name == "701"
+
+
+def test_a_standing_caption_has_a_keyframe_only_where_something_changes(tmp_path):
+    standing = [(frame, 1, rect(), "八点" if frame < 30 else "九点") for frame in range(50)]
+    moving = [(frame, 2, rect(abs(frame - 17) * 3, 50), "Exit") for frame in range(50)]
+    write_result(table(*moving, *standing), tmp_path / "in" / "a.json")
+    converted = convert(tmp_path / "in", tmp_path / "out", "cvat", keyframes=True)
+    (copy,) = read_labels(tmp_path / "out")
+    assert copy.frame[copy.keyframe & (copy.track == 1)].tolist() == [0, 30, 49]
+    assert copy.frame[copy.keyframe & (copy.track == 2)].tolist() == [0, 17, 49]
+    assert converted.lost == [] and evaluate(copy, tmp_path / "in").overall["TID_F1"] == 1

@@ -186,7 +186,7 @@ def test_the_copy_for_inference_is_the_network_and_follows_its_weights(name):
 def test_checkpoints_pass_between_mmocrs_dbnet_and_ours():
     stock = Config.fromfile(CONFIGS / "dbnet_mmvtext.py").model
     stock.type = "DBNet"
-    stock.det_head.update(module_loss={"type": "DBModuleLoss"})
+    stock.det_head.update(type="DBHead", module_loss={"type": "DBModuleLoss"})
     assert not any(build("dbnet").load_state_dict(MODELS.build(stock).state_dict()))
 
 

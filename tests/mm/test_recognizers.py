@@ -53,7 +53,7 @@ def test_rares_rectifier_has_twenty_points_and_starts_as_the_identity():
 
 def test_rare_reads_as_it_is_taught():
     """Given its own answer as the label, training takes the very steps that reading took."""
-    decoder, frames = build("rare_small").decoder, torch.randn(1, 28, 128)
+    decoder, frames = build("rare_small").decoder, torch.randn(1, 128, 1, 28)
     read = decoder.forward_test(None, frames)
     (sample,) = lines("")
     sample.gt_text.codes = read[0].argmax(1).tolist()[:-1]
@@ -98,7 +98,7 @@ def test_fine_tuning_keeps_what_two_dictionaries_share(make_runner, tmp_path, na
         f"{name}_small_mmvtext_pretrain.py", {**brief, "val_dataloader.dataset.rendered": 2}
     )
     first.train()
-    (tmp_path / "mine.txt").write_text("Ω\nz\n好\n", encoding="utf-8")
+    (tmp_path / "mine.txt").write_text("\ufeffΩ\r\nz\r\n\r\n好", encoding="utf-8")
     other = {
         "load_from": first.work_dir,
         "model.decoder.dictionary.dict_file": str(tmp_path / "mine.txt"),

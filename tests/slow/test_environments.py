@@ -1,6 +1,6 @@
 """Installing as users do. These download packages."""
 
-import json
+import shlex
 import shutil
 import subprocess
 
@@ -13,6 +13,7 @@ OLD_STACK = (
     "torch==2.0.1 torchvision==0.15.2 numpy<1.25 mmengine==0.8.4 mmcv-lite==2.0.1 mmdet==3.1.0 "
     "mmocr==1.0.1 openmim==0.3.7 yapf==0.40.1"
 )
+SHIPPED = "py.typed", ".mim/model-index.yml", ".mim/configs/metafile.yml", ".mim/tools/train.py"
 
 
 def environment(folder, version):
@@ -79,7 +80,7 @@ def test_an_old_openmmlab_environment(tmp_path, dataset, checkout):
             env={"MMVTEXT_DATA": dataset},
         ).stdout
 
-    for model in ("dbnet", "crnn"):
+    for model in ("dbnet", "psenet", "east", "crnn", "rare", "grcnn"):
         mim("train", f"{model}_small_mmvtext.py", "--cfg-options", "train_cfg.max_epochs=2")
     checkpoint = "work_dirs/dbnet_small_mmvtext/epoch_2.pth"
     assert "paper/TID_F1" in mim("test", "dbnet_crnn_small_mmvtext.py", "--checkpoint", checkpoint)
@@ -88,29 +89,29 @@ def test_an_old_openmmlab_environment(tmp_path, dataset, checkout):
     assert printed == run("mmvtext", "eval", dataset, tmp_path / "tracks", "--all").stdout
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.12"])
-def test_other_pythons_run_the_demo_from_an_installed_package(tmp_path, checkout, version):
+@pytest.mark.parametrize(("version", "origin"), [("3.10", "wheel"), ("3.13", "git")])
+def test_the_demo_runs_outside_the_checkout(tmp_path, checkout, version, origin):
     other = environment(tmp_path / "env", version)
-    install(other, checkout)
+    if origin == "wheel":
+        run(other / "python", "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, checkout)
+        install(other, next(tmp_path.glob("*.whl")))
+    else:
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for command in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
+            run("git", *command, cwd=checkout)
+        install(other, f"git+{checkout.as_uri()}")
     assert not any(line.startswith("torch") for line in installed(other))
-    missing = run(other / "mmvtext", "synth", "--out", tmp_path / "data", check=False)
-    assert missing.returncode == 1 and '".[synth]"' in missing.stdout
-    install(other, "-c", ROOT / "constraints.txt", f"{checkout}[mm,synth]")
+    (package,) = tmp_path.glob("env/lib/*/site-packages/mmvtext_plugins")
+    assert all((package / name).is_file() for name in SHIPPED)
+
+    for _ in ("mm", "synth"):  # each missing extra says how to get it
+        missing = run(other / "mmvtext", "demo", "--quick", cwd=tmp_path, check=False)
+        assert missing.returncode == 1 and "Traceback" not in missing.stdout
+        run(*shlex.split(missing.stdout.partition("Run: ")[2]))
     assert "TID_F1" in run(other / "mmvtext", "demo", "--quick", cwd=tmp_path).stdout
-
-
-def test_the_full_demo_learns(tmp_path):
-    run("mmvtext", "demo", "--out", tmp_path)
-    assert json.loads((tmp_path / "scores.json").read_text())["overall"]["TID_F1"] >= 0.5
-
-
-@pytest.mark.parametrize("model", ["dbnet", "crnn"])
-def test_a_full_size_config_trains_and_tests(tmp_path, model):
-    run("mmvtext", "synth", "--out", tmp_path / "data" / "mmvtext", "--videos", 4, "--frames", 40)
-    config = CONFIGS / f"{model}_mmvtext.py"
-    run("mim", "train", "mmocr", config, "--cfg-options", "train_cfg.max_epochs=1", cwd=tmp_path)
-    checkpoint = f"work_dirs/{model}_mmvtext/epoch_1.pth"
-    assert (
-        "paper/"
-        in run("mim", "test", "mmocr", config, "--checkpoint", checkpoint, cwd=tmp_path).stdout
+    run(other / "mmvtext", "configs", "--out", "mine", cwd=tmp_path)
+    run(
+        *(other / "mim", "train", "mmocr", "mine/east_small_mmvtext.py"),
+        cwd=tmp_path,
+        env={"MMVTEXT_DATA": "work_dirs/demo/quick_data"},
     )

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
-from mmocr.models.common.dictionary import Dictionary
 from mmocr.registry import DATASETS
 
 from mmvtext_plugins.core.dictionaries import dictionary_path
 from mmvtext_plugins.core.errors import InputError, needs_extra
+from mmvtext_plugins.formats.lexicon import read_dictionary
 from mmvtext_plugins.formats.line_images import open_line_images
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.datasets.recognition import jittered
@@ -50,7 +50,7 @@ class PretrainingLines(BaseDataset):
         if rendered:
             with needs_extra("synth"):
                 from mmvtext_plugins.synth.lines import RenderedLines
-            characters = Dictionary(str(dictionary_path(dict_file))).dict
+            characters = read_dictionary(dictionary_path(dict_file))
             self._rendered = RenderedLines(characters, rendered, seed=int(test_mode))
         self._ends = np.cumsum([rendered, *map(len, self._sets)])
         if not self._ends[-1]:

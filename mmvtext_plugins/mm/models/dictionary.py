@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
 from mmocr.models.common.dictionary import Dictionary
@@ -9,6 +10,7 @@ from mmocr.registry import TASK_UTILS
 
 from mmvtext_plugins.core.dictionaries import dictionary_path
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.formats.lexicon import read_dictionary
 
 
 @TASK_UTILS.register_module()
@@ -20,7 +22,10 @@ class MMVTextDictionary(Dictionary):
     """
 
     def __init__(self, dict_file: str = "chinese_english", **settings: Any) -> None:
-        super().__init__(str(dictionary_path(dict_file)), **settings)
+        # MMOCR's own reading stops at a BOM, and names no file.
+        super().__init__(os.devnull, **settings)
+        self._dict = read_dictionary(dictionary_path(dict_file))
+        self._update_dict()
 
 
 def characters_of(recognizer: Any) -> list[str] | None:

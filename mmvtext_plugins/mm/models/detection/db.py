@@ -16,6 +16,7 @@ from mmvtext_plugins.mm.models.detection.targets import Box, MapLoss
 
 _EPSILON = 1e-6
 _NEGATIVE_RATIO = 3
+_BACKGROUND_LOGIT = -2
 # The first target map's values.
 _IGNORED, _BACKGROUND, _TEXT, _SCENE, _CAPTION = range(5)
 _KIND_OF_LABEL = {SCENE_LABEL: _SCENE, CAPTION_LABEL: _CAPTION}
@@ -105,7 +106,24 @@ def _largest(values: torch.Tensor, count: int) -> torch.Tensor:
 
 
 @MODELS.register_module()
-class CaptionDBHead(DBHead):
+class SteadyDBHead(DBHead):
+    """MMOCR's head, which starts out seeing background, and alike in all four pixels of each
+    doubling. From MMOCR's own start, a narrow head may never get its background below one half.
+    """
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        with torch.no_grad():
+            for layer in self.modules():
+                if isinstance(layer, nn.ConvTranspose2d):
+                    layer.weight.copy_(layer.weight[..., :1, :1].clone())
+            last = self.binarize[-1]
+            last.weight.abs_()[::2].neg_()
+            last.bias.fill_(_BACKGROUND_LOGIT)
+
+
+@MODELS.register_module()
+class CaptionDBHead(SteadyDBHead):
     """DB's head with one more map: whether the text there is a caption.
 
     It learns that from an ``MMVTextDataset`` with ``with_category=True``.

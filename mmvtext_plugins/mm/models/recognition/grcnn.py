@@ -1,4 +1,4 @@
-"""GRCNN (Wang and Hu, NIPS 2017): gated recurrent convolutions under a stacked BLSTM."""
+"""GRCNN (Wang and Hu, NIPS 2017): gated recurrent convolutions."""
 
 from __future__ import annotations
 
@@ -68,15 +68,3 @@ class GRCNN(BaseModule):
 
     def forward(self, lines: torch.Tensor) -> Any:
         return self.layers(lines)
-
-
-@MODELS.register_module()
-class StackedLSTMEncoder(BaseModule):
-    """Bidirectional LSTMs that keep the shape which ``EncodedCTCDecoder`` takes."""
-
-    def __init__(self, in_channels: int = 512, hidden: int = 512, layers: int = 2) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(in_channels, hidden, layers, batch_first=True, bidirectional=True)
-
-    def forward(self, features: torch.Tensor, data_samples: Any = None) -> Any:
-        return self.lstm(features.squeeze(2).transpose(1, 2))[0].transpose(1, 2).unsqueeze(2)

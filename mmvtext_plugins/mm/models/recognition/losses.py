@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from typing import Any, Sequence
 
@@ -34,8 +35,8 @@ class _LineLoss(nn.Module):
             )
         return samples
 
-    def _fitting(self, needed: list[int], room: int) -> list[int]:
-        rows = [row for row, steps in enumerate(needed) if steps <= room]
+    def _fitting(self, needed: list[int], room: list[int]) -> list[int]:
+        rows = [row for row, steps in enumerate(needed) if steps <= room[row]]
         self.counts["labels too long for the output, left out"] += len(needed) - len(rows)
         return rows
 
@@ -45,7 +46,9 @@ class LineCTCLoss(_LineLoss):
     """MMOCR's own cuts a long label short, and so would teach a wrong one."""
 
     def forward(self, logits: torch.Tensor, samples: Sequence[Any]) -> dict[str, torch.Tensor]:
-        labels, steps = [sample.gt_text.codes for sample in samples], logits.shape[1]
+        labels = [sample.gt_text.codes for sample in samples]
+        # Nothing may be written on a batch's padding, which a line read alone does not have.
+        steps = [math.ceil(logits.shape[1] * sample.get("valid_ratio", 1)) for sample in samples]
         # A doubled character needs a blank between its halves.
         needed = [len(codes) + sum(map(int.__eq__, codes, codes[1:])) for codes in labels]
         rows = self._fitting(needed, steps)
@@ -55,7 +58,7 @@ class LineCTCLoss(_LineLoss):
         loss = functional.ctc_loss(
             fitting.float().log_softmax(2).transpose(0, 1),
             torch.tensor([code for row in rows for code in labels[row]]).to(logits.device).long(),
-            torch.full((len(rows),), steps),
+            torch.tensor([steps[row] for row in rows]),
             torch.tensor([len(labels[row]) for row in rows]),
             blank=self.dictionary.padding_idx,
         )
@@ -76,7 +79,7 @@ class LineAttentionLoss(_LineLoss):
 
     def forward(self, logits: torch.Tensor, samples: Sequence[Any]) -> dict[str, torch.Tensor]:
         labels = [[*sample.gt_text.codes, self.dictionary.end_idx] for sample in samples]
-        rows = self._fitting(list(map(len, labels)), self.max_seq_len)
+        rows = self._fitting(list(map(len, labels)), [self.max_seq_len] * len(labels))
         padded = self._padded(labels, _UNSCORED)
         targets = torch.full_like(padded, _UNSCORED)
         targets[rows] = padded[rows]

@@ -11,10 +11,12 @@ from mmocr.models.textrecog.decoders import BaseDecoder
 from mmocr.models.textrecog.preprocessors.tps_preprocessor import TPStransform
 from mmocr.registry import MODELS
 from torch import nn
+from torch.nn import functional
 
 # tanh never reaches the picture's edge, so the fiducial points start a little inside it.
 _MARGIN = 0.05
-_PLACE_WINDOW = 15
+# How many features the attention can move on from one character to the next.
+_REACH = 16
 
 
 @MODELS.register_module()
@@ -72,16 +74,18 @@ class RAREDecoder(BaseDecoder):
         self.embedding = nn.Embedding(self.dictionary.num_classes, hidden)
         self.of_frame = nn.Linear(in_channels, hidden)
         self.of_state = nn.Linear(hidden, hidden, bias=False)
-        self.of_place = nn.Conv1d(1, hidden, _PLACE_WINDOW, padding=_PLACE_WINDOW // 2, bias=False)
+        # The logits of each move, the longest first. Unguided, it learns whole words by their look.
+        self.moves = nn.Parameter(-(((torch.arange(_REACH, -1, -1) - 3) / 4) ** 2))
         self.energy = nn.Linear(hidden, 1, bias=False)
-        self.gru = nn.GRUCell(in_channels + hidden, hidden)
+        self.gru = nn.GRU(in_channels + hidden, hidden)  # a GRUCell cannot be exported
         self.classify = nn.Linear(hidden, self.dictionary.num_classes)
 
-    def _start(self, frames: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def _start(self, encoded: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        frames = encoded.squeeze(2).transpose(1, 2).contiguous()
         keys = self.of_frame(frames)
         weights = torch.zeros_like(keys[..., 0])
         weights[:, 0] = 1
-        return keys, torch.zeros_like(keys[:, 0]), weights
+        return frames, keys, torch.zeros_like(keys[:, 0]), weights
 
     def _step(
         self,
@@ -91,27 +95,28 @@ class RAREDecoder(BaseDecoder):
         weights: torch.Tensor,
         character: torch.Tensor,
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        place = self.of_place(weights[:, None])
-        query = self.of_state(state)[:, None] + place.transpose(1, 2)
-        weights = self.energy((keys + query).tanh())[..., 0].softmax(1)
+        before = functional.pad(weights, (_REACH, 0))[:, None]
+        expected = functional.conv1d(before, self.moves.softmax(0)[None, None])[:, 0]
+        fit = self.energy((keys + self.of_state(state)[:, None]).tanh())[..., 0]
+        weights = (fit + (expected + 1e-4).log()).softmax(1)
         glimpse = (weights[..., None] * frames).sum(1)
-        return self.gru(torch.cat([glimpse, character], 1), state), weights
+        return self.gru(torch.cat([glimpse, character], 1)[None], state[None])[1][0], weights
 
     def forward_train(self, feat: Any, out_enc: torch.Tensor, data_samples: Any) -> Any:
-        keys, state, weights = self._start(out_enc)
+        frames, keys, state, weights = self._start(out_enc)
         given = self.embedding(self.module_loss.teacher_inputs(data_samples).to(out_enc.device))
         states = []
         for character in given.unbind(1):
-            state, weights = self._step(out_enc, keys, state, weights, character)
+            state, weights = self._step(frames, keys, state, weights, character)
             states.append(state)
         return self.classify(torch.stack(states, 1))
 
     def forward_test(self, feat: Any, out_enc: torch.Tensor, data_samples: Any = None) -> Any:
-        keys, state, weights = self._start(out_enc)
+        frames, keys, state, weights = self._start(out_enc)
         said = torch.full_like(weights[:, 0], self.dictionary.start_idx, dtype=torch.long)
         ended, outputs = torch.zeros_like(said, dtype=torch.bool), []
         for _ in range(self.max_seq_len):
-            state, weights = self._step(out_enc, keys, state, weights, self.embedding(said))
+            state, weights = self._step(frames, keys, state, weights, self.embedding(said))
             outputs.append(self.classify(state))
             said = outputs[-1].argmax(1)
             if not torch.jit.is_tracing():  # an exported graph always takes every step

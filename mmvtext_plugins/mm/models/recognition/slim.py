@@ -1,4 +1,4 @@
-"""CRNN's parts at a size that a CPU trains in minutes. MMOCR's own have fixed widths."""
+"""CRNN's backbone at a size that a CPU trains in minutes. MMOCR's own has fixed widths."""
 
 from __future__ import annotations
 
@@ -33,16 +33,3 @@ class SlimVGG(BaseModule):
 
     def forward(self, lines: torch.Tensor) -> Any:
         return self.layers(lines)
-
-
-@MODELS.register_module()
-class ResidualLSTMEncoder(BaseModule):
-    """A bidirectional LSTM added to its input, which lets CTC find its alignment early."""
-
-    def __init__(self, channels: int = 128) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(channels, channels // 2, batch_first=True, bidirectional=True)
-
-    def forward(self, features: torch.Tensor, data_samples: Any = None) -> Any:
-        context, _ = self.lstm(features.squeeze(2).transpose(1, 2))
-        return features + context.transpose(1, 2).unsqueeze(2)
