@@ -1,4 +1,4 @@
-# CRNN, trained on each track equally often, however long it shows.
+# CRNN, trained only on boxes that were drawn, and on each track equally often.
 _base_ = ["crnn_mmvtext.py"]
 
-train_dataloader = dict(sampler=dict(type="TrackSampler"))
+train_dataloader = dict(sampler=dict(type="TrackSampler", keyframes=True))

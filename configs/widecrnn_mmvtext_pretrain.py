@@ -3,7 +3,7 @@ _base_ = ["widecrnn_mmvtext.py"]
 
 lines = dict(_delete_=True, type="PretrainingLines", dict_file="chinese_english")
 train_dataloader = dict(
-    sampler=dict(type="FrameSampler", run_length=1),
+    sampler=dict(_delete_=True, type="FrameSampler", samples_per_epoch=128_000, run_length=1),
     dataset=dict(lines, pipeline=_base_.train_dataloader.dataset.pipeline),
 )
 val_dataloader = dict(

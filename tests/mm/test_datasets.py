@@ -114,14 +114,19 @@ def test_dictionaries():
     assert "".join(MMVTextDictionary("synth").dict) == characters()
 
 
-def test_the_papers_configs_stay_the_papers():
-    config = Config.fromfile(CONFIGS / "dbnet_crnn_mmvtext.py")
+@pytest.mark.parametrize("detector", ["dbnet", "psenet", "east"])
+@pytest.mark.parametrize("recognizer", ["crnn", "rare"])
+def test_the_papers_configs_stay_the_papers(detector, recognizer):
+    config = Config.fromfile(CONFIGS / f"{detector}_{recognizer}_mmvtext.py")
     assert config.model.track_head == {"type": "TextTrackHead", "preset": "paper"}
     assert config.train_dataloader.sampler.keys() == {"type", "samples_per_epoch"}
     assert config.train_dataloader.sampler.type == "FrameSampler"
     assert config.test_dataloader.sampler == {"type": "VideoSampler"}
     assert "max_frames" not in config.test_dataloader.dataset
-    assert config.model.detector.backbone.depth == 18 and config.optim_wrapper.optimizer.lr == 0.007
+    assert not config.model.detector.keys() & {"backbone_weights", "init_cfg"}
+    lines = Config.fromfile(config.model.recognizer)
+    assert lines.train_dataloader.sampler.type == "FrameSampler" and not lines.load_from
+    assert lines.train_pipeline[2].scale == (100, 32)
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.glob("*.py")), ids=lambda path: path.stem)
