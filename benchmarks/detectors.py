@@ -109,7 +109,10 @@ def postprocess(root: Path, arguments: argparse.Namespace) -> None:
     """On the maps of a perfect network, and on the noise of an untrained one."""
     for name in ("dbnet", "psenet", "east"):
         config, model = build(name)
-        head, frames = model.eval().det_head, samples(config.test_dataloader, root, 4)
+        head, frames = (
+            model.eval().det_head,
+            samples(config.test_dataloader, root, arguments.frames),
+        )
         frame = max(frames, key=lambda frame: len(frame["data_samples"].gt_instances))
         batch = model.data_preprocessor(pseudo_collate([frame]))
         decoder, head.postprocessor = head.postprocessor.decoder, lambda maps, _: maps
@@ -130,7 +133,7 @@ def postprocess(root: Path, arguments: argparse.Namespace) -> None:
         calls = (lambda maps=maps: decoder(np.float32(maps)) for maps in (perfect, noise))  # noqa: B023
         times = [network, *best_seconds(3, *calls)]
         print_row(
-            f"{name}, ms: network, {len(boxes)} lines, noise", *(f"{1e3 * t:.0f}" for t in times)
+            f"{name}, ms: network, {len(boxes)} lines, noise", *(f"{1e3 * t:.1f}" for t in times)
         )
 
 
@@ -139,7 +142,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=["train", "infer", "postprocess"])
     parser.add_argument("--weights", default="work_dirs/dbnet_mmvtext", help="for infer")
     parser.add_argument("--batch", type=int, default=16)
-    parser.add_argument("--frames", type=int, default=24)
+    parser.add_argument("--frames", type=int, default=12)
     arguments = parser.parse_args()
     init_default_scope("mmocr")
     with tempfile.TemporaryDirectory() as scratch:

@@ -61,6 +61,10 @@ def main(truth: str, result: str, videos: str = "525") -> None:
                 folder / "scores.json",
             )
             ours = measure(*command)
+            if name == "tiled":
+                page = folder / "report.html"
+                seconds = measure(MMVTEXT, "report", *command[2:4], "--out", page).seconds
+                print_row("its report", f"{seconds:.1f} s", f"{page.stat().st_size / 1e6:.1f} MB")
             others = ["-"] * 4
             if in_full:
                 peer = measure(

@@ -1,6 +1,6 @@
 """Every command and its Python function, on a small and a large dataset. Usage: product.py [SEED]
 
-The large one is the small one many times over, so the ratio shows how each grows.
+The large one is the small one ten times over, so the ratio shows how each grows.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from measure import MMVTEXT, measure, print_row
 import mmvtext_plugins as mv
 
 MODELS = Path(find_spec("rapidocr").origin).with_name("models")  # type: ignore[union-attr, arg-type]
-TIMES = 20
+TIMES = 10
 
 # Each runs in a folder with ``data``, ``tracks`` and ``clip.mp4``, and writes to ``out``.
 JOBS: dict[str, Callable[[], Any]] = {
@@ -44,6 +44,15 @@ JOBS: dict[str, Callable[[], Any]] = {
     ),
 }
 
+# These take the small configs, and train on as many samples of either dataset.
+BRIEFLY = "--cfg-options train_cfg.max_epochs=1 train_dataloader.sampler.samples_per_epoch"
+MIM_JOBS = {
+    "mim train, detector": f"train mmocr configs/dbnet_small_mmvtext.py {BRIEFLY}=800",
+    "mim train, recogniser": f"train mmocr configs/crnn_small_mmvtext.py {BRIEFLY}=3200",
+    "mim test, spotter": "test mmocr configs/dbnet_crnn_small_mmvtext.py "
+    "--checkpoint work_dirs/dbnet_small_mmvtext",
+}
+
 
 def lay_out(folder: Path, source: Path, copies: int, seed: int) -> None:
     for file in filter(Path.is_file, source.glob("T*/*/*/*")):
@@ -54,6 +63,7 @@ def lay_out(folder: Path, source: Path, copies: int, seed: int) -> None:
             # Bytes after an mp4's end make it another file, as `check` would say otherwise.
             target.write_bytes(file.read_bytes() + b" " * copy)
     mv.track(folder / "data" / "Test", folder / "tracks")
+    mv.copy_configs(folder / "configs")
     clip = mv.synthesize(
         folder / "clip", 1, 75 * copies, seed, size=(1280, 720), scenarios=["vlog"]
     )
@@ -62,7 +72,7 @@ def lay_out(folder: Path, source: Path, copies: int, seed: int) -> None:
 
 
 def main(seed: str = "2701") -> None:
-    os.environ["MMVTEXT_MODELS"] = str(MODELS)
+    os.environ.update(MMVTEXT_MODELS=str(MODELS), MMVTEXT_DATA="data")
     print_row("--help", f"{min(measure(MMVTEXT, '--help').seconds for _ in range(5)):.2f} s")
     with tempfile.TemporaryDirectory() as scratch:
         source = mv.synthesize(Path(scratch, "source"), 10, 150, int(seed))
@@ -80,6 +90,13 @@ def main(seed: str = "2701") -> None:
                 function()
                 cells += [f"{run.seconds:.1f} s", f"{time.perf_counter() - start:.1f} s"]
             print_row(command.split()[0], *cells)
+        for name, command in MIM_JOBS.items():
+            cells = []
+            for folder in folders:
+                os.chdir(folder)
+                run = measure(sys.executable, "-m", "mim", *command.split())
+                cells += [f"{run.seconds:.0f} s", ""]
+            print_row(name, *cells)
         os.chdir("/")
 
 

@@ -74,7 +74,6 @@ def train(folder: Path, job: tuple[int, int]) -> list[float]:
     frames_each = variant.loader.get("dataset.clip_length", 1)
     loader = {
         "sampler.samples_per_epoch": int(SAMPLES[variant.model] * variant.share / 4 / frames_each),
-        "sampler.run_length": 8 if variant.model == "dbnet" else 1,
         "dataset.data_root": str(folder / "train"),
         **variant.loader,
     }

@@ -12,7 +12,7 @@ default_hooks = dict(
     timer=dict(type="IterTimerHook"),
     logger=dict(type="LoggerHook", interval=20),
     param_scheduler=dict(type="ParamSchedulerHook"),
-    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=3, rule="greater"),
+    checkpoint=dict(type="LatestBestCheckpointHook", interval=1, max_keep_ckpts=3, rule="greater"),
     sampler_seed=dict(type="DistSamplerSeedHook"),
     sync_buffer=dict(type="SyncBuffersHook"),
     loader_shape=dict(type="LoaderShapeHook"),

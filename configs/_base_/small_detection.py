@@ -17,7 +17,7 @@ test_pipeline[1] = dict(type="Resize", scale=(512, 288), keep_ratio=True)
 train_dataloader = dict(
     batch_size=8,
     num_workers=0,
-    sampler=dict(samples_per_epoch=1_800, run_length=1),
+    sampler=dict(samples_per_epoch=1_800, run_length=8),
     dataset=dict(pipeline=train_pipeline),
 )
 val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from mmengine.dist import all_gather_object, master_only
-from mmengine.hooks import Hook
+from mmengine.hooks import CheckpointHook, Hook
 from mmengine.runner import BaseLoop
 from mmocr.registry import HOOKS
 
@@ -46,6 +47,13 @@ class SubmissionHook(Hook):
         out = self.out_file or Path(runner.log_dir, f"submission_{self.benchmark}.zip")
         submit(self._metric.saved_tracks, out, self.benchmark)
         runner.logger.info("The submission is %s", out)
+
+
+@HOOKS.register_module()
+class LatestBestCheckpointHook(CheckpointHook):
+    """A tie goes to the later epoch. A score that stays at 0 would otherwise keep the first."""
+
+    rule_map: ClassVar[dict[str, Any]] = {"greater": operator.ge, "less": operator.le}
 
 
 @HOOKS.register_module()

@@ -68,8 +68,9 @@ def spot_video(path: Path, models: Models, every_frame: bool = False) -> Spotted
             stream.times[track.first],
             stream.times[track.last + 1],
         )
-        if track.caption_evidence:
-            track.category = CAPTION if track.caption_evidence > 0 else SCENE
+        if track.caption_evidence:  # but a ticker on its board looks like a sign in any one frame
+            if track.caption_evidence > 0 or track.outlasts_cut:
+                track.category = CAPTION
         elif track.still:  # so does a sign before a camera at rest
             at_edge = not _EDGE < (track.bounds[1] + track.bounds[3]) / 2 < 1 - _EDGE
             track.category = (

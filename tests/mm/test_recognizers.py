@@ -183,3 +183,8 @@ def test_a_small_crnn_of_the_first_format_reads_as_it_did(tmp_path):
 def test_a_new_checkpoint_keeps_its_lstm(trained):
     saved = read_checkpoint(find_checkpoint(trained["crnn"]))
     assert saved["state_dict"]["encoder.lstm.weight_hh_l0"].any()
+
+
+def test_a_work_folder_stands_for_the_last_of_equally_good_epochs(trained):
+    """Two epochs of 32 lines both read none right."""
+    assert find_checkpoint(trained["crnn"]).name == "best_paper_REC_ACC_ALL_epoch_2.pth"

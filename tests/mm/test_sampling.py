@@ -200,6 +200,6 @@ def test_each_benchmarks_base_config(tmp_path, path):
 def test_by_track_can_keep_to_drawn_boxes(interpolated):
     lines = MMVTextRecogDataset(data_root=str(interpolated))
     drawn, tracks = lines.keyframe_samples(), lines.sample_tracks()
-    taken = np.array(list(TrackSampler(lines, len(lines), keyframes=True, seed=0)))
+    taken = np.array(list(datasets.TrackSampler(lines, len(lines), keyframes=True, seed=0)))
     assert set(tracks[taken]) == set(tracks) and not drawn.all()
     assert drawn[taken[np.isin(tracks[taken], tracks[drawn])]].all()
