@@ -58,6 +58,8 @@ class MJSynthLines:
         self.path = path
         # One array rather than millions of strings, which each worker would come to copy.
         names = [row.split()[0] for row in decode(path.read_bytes()).splitlines() if row.strip()]
+        if not names:
+            raise InputError("lists no images")
         for number, name in enumerate(names, 1):
             if name.rpartition("/")[2].count("_") < 2:
                 raise InputError(f"entry {number}: {name!r} is not named as NUMBER_WORD_NUMBER.jpg")

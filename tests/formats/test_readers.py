@@ -114,7 +114,7 @@ def test_track_texts_from_a_spreadsheet(tmp_path, listed):
 def test_dictionaries(tmp_path):
     path = tmp_path / "characters.txt"
     path.write_bytes("\ufeffa \r\n \r\n\r\n出\r\n".encode())
-    assert read_dictionary(path) == {"a", " ", "出"}
+    assert read_dictionary(path) == ["a", " ", "出"]
     path.write_text("a\nbc\n")
     with pytest.raises(InputError, match="line 2: expected one character"):
         read_dictionary(path)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -98,3 +99,15 @@ def test_two_processes_score_exactly_as_one(dataset, tmp_path):
         json.loads((tmp_path / name / "scores.json").read_text()) for name in ("by1", "by2")
     )
     assert one == two and len(one["videos"]) == 7 and 0.5 < one["overall"]["TID_F1"] < 1
+
+
+def test_two_processes_read_saved_detections(trained, dataset, tmp_path):
+    for file in (dataset / "Test").rglob("*.json"):
+        shutil.copy(file, tmp_path)
+    (tmp_path / "saved.py").write_text(
+        f"_base_ = [{str(CONFIGS / 'dbnet_crnn_small_mmvtext.py')!r}]\n"
+        "model = dict(detector=dict(_delete_=True, type='SavedDetections', folder='.'))\n"
+    )
+    env = {"MMVTEXT_DATA": dataset, "PORT": free_port()}
+    done = run(ROOT / "tools/dist_test.sh", "saved.py", trained["crnn"], 2, cwd=tmp_path, env=env)
+    assert "paper/DET_R: 1.0000" in done.stdout

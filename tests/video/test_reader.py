@@ -1,3 +1,4 @@
+import socket
 from fractions import Fraction
 
 import av
@@ -72,3 +73,15 @@ def test_rectify():
     crossed = np.array([[5, 10], [5, 30], [65, 10], [65, 30]])
     assert (rectify(image, crossed) == image[10:30, 5:65]).all()
     assert (rectify(image, crossed[:, ::-1]) == np.rot90(image[5:65, 10:30])).all()
+
+
+def test_a_playlist_opens_no_connection(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        part = f"http://127.0.0.1:{server.getsockname()[1]}/part.ts"
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{part}\n#EXT-X-ENDLIST\n"
+        (tmp_path / "list.m3u8").write_text(playlist)
+        with pytest.raises(InputError):
+            open_video(tmp_path / "list.m3u8")
+        with pytest.raises(BlockingIOError):
+            server.accept()

@@ -57,7 +57,9 @@ class VideoTextSpotter(BaseModel):
         self._unloaded = {"detector": detector_weights} if self.detector.state_dict() else {}
         if recognizer is not None:
             config = read_config(recognizer) if isinstance(recognizer, str) else recognizer
-            self.recognizer = MODELS.build(config["model"]).requires_grad_(False)
+            # Several processes refuse a model with nothing to train, even to test it.
+            has_nothing_else = not list(self.detector.parameters())
+            self.recognizer = MODELS.build(config["model"]).requires_grad_(has_nothing_else)
             self.crop_steps = config["test_pipeline"]
             self.crop_pipeline = Compose(with_video_loader(self.crop_steps))
             self._unloaded["recognizer"] = recognizer_weights

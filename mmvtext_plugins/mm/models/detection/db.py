@@ -113,6 +113,8 @@ class SteadyDBHead(DBHead):
 
     def init_weights(self) -> None:
         super().init_weights()
+        if "Pretrained" in str(self.init_cfg):
+            return
         with torch.no_grad():
             for layer in self.modules():
                 if isinstance(layer, nn.ConvTranspose2d):
