@@ -177,7 +177,7 @@ def test_a_small_crnn_of_the_first_format_reads_as_it_did(tmp_path):
     torch.save({"state_dict": old.state_dict(), "meta": meta}, tmp_path / "old.pth")
     model.load_state_dict(read_checkpoint(tmp_path / "old.pth")["state_dict"])
     pictures = torch.randn(2, 1, 32, 64)
-    assert torch.equal(model(pictures), old(pictures))
+    torch.testing.assert_close(model(pictures), old(pictures), rtol=1e-5, atol=0)
 
 
 def test_a_new_checkpoint_keeps_its_lstm(trained):

@@ -8,6 +8,7 @@ from support import CONFIGS, ROOT
 
 from mmvtext_plugins import InputError, evaluate, extract, read_labels, spot_files, track
 from mmvtext_plugins.mm.checkpoints import find_checkpoint, read_checkpoint
+from mmvtext_plugins.spotting.maps import DBDecoder
 
 SPOTTER = "dbnet_crnn_small_mmvtext.py"
 
@@ -153,7 +154,8 @@ def test_mmocrs_inferencer_runs_our_configs_and_track_reads_its_files(trained, d
         parts[part] = str(CONFIGS / f"{model}_small_mmvtext.py")
         parts[f"{part}_weights"] = str(find_checkpoint(trained[model]))
     inferencer = MMOCRInferencer(**parts)
-    inferencer.textdet_inferencer.model.det_head.postprocessor.min_text_score = 0
+    postprocessor = inferencer.textdet_inferencer.model.det_head.postprocessor
+    postprocessor.decoder = DBDecoder(mask_thr=0, min_text_score=0, unclip_ratio=0)
     images = [str(frames / f"{number}.jpg") for number in (1, 2, 3)]
     found = inferencer(images, out_dir=str(tmp_path / "clip"), save_pred=True)["predictions"]
     (tracks,) = track(tmp_path / "clip", tracker="paper")
