@@ -118,7 +118,10 @@ def fastest_runtime(detector: Path) -> str:
         raise InputError(f"MMVTEXT_RUNTIME is {chosen!r}; installed are {', '.join(installed)}")
 
     def seconds(runtime: str) -> float:
-        network, batch = load_network(detector, runtime), np.zeros((1, 3, 256, 384), np.float32)
+        try:
+            network, batch = load_network(detector, runtime), np.zeros((1, 3, 256, 384), np.float32)
+        except InputError:  # another runtime may have the operator that this one lacks
+            return float("inf")
         network(batch)
         start = time.perf_counter()
         network(batch), network(batch)
