@@ -31,6 +31,8 @@ def test_each_tested_frame_is_drawn_for_a_folder_and_for_tensorboard(
     frame = read_frame(video, 1)
     for panel in np.split(cv2.imread(str(folder / "vis_image" / f"{video.stem}_2.png")), 2):
         assert 0.005 < (panel != frame).any(2).mean() < 0.6
+    runner.val()
+    assert (folder / "vis_image" / "val_0_0.png").is_file()
     runner.visualizer.close()
     images = EventAccumulator(str(folder)).Reload().Images(video.stem)
     assert [image.step for image in images] == [1, 2]
