@@ -10,7 +10,11 @@ from support import CONFIGS, ROOT, run
 from mmvtext_plugins.mm.browse import browse
 from mmvtext_plugins.video.pool import read_frame
 
-SHOWN = {"default_hooks.visualization.enable": True, "test_dataloader.dataset.max_frames": 2}
+SHOWN = {
+    "default_hooks.checkpoint.save_best": None,
+    "default_hooks.visualization.enable": True,
+    "test_dataloader.dataset.max_frames": 2,
+}
 
 
 def test_each_tested_frame_is_drawn_for_a_folder_and_for_tensorboard(
