@@ -217,6 +217,7 @@ def test_a_recognisers_characters(tmp_path):
 
 def test_an_exported_pairs_recipe(tmp_path, monkeypatch):
     monkeypatch.setattr(exported, "load_network", lambda path, runtime: None)
+    monkeypatch.setattr(exported, "fastest_runtime", lambda path: "onnxruntime")
     for name in (exported.DETECTOR_FILE, exported.RECOGNIZER_FILE):
         (tmp_path / name).touch()
     pixels = exported.Pixels("bgr", [0], [1], 1)
@@ -226,7 +227,7 @@ def test_an_exported_pairs_recipe(tmp_path, monkeypatch):
         exported.RecognizerRecipe(pixels, 32, (32, 64), 4, ["", "a"], None),
     )
     file, originals = tmp_path / exported.RECIPE_FILE, [msgspec.json.encode(recipe)]
-    fuzz(file, originals, lambda _: exported.ExportedModels(tmp_path, "onnxruntime"))
+    fuzz(file, originals, lambda _: exported.ExportedModels(tmp_path))
 
 
 def test_the_record_of_spotted_videos(tmp_path, models):
