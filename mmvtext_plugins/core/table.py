@@ -128,6 +128,9 @@ class TextTable:
         stops = np.searchsorted(self.frame, self.labelled_frames, "right").tolist()
         return zip(self.labelled_frames.tolist(), map(slice, starts, stops))
 
+    def rows_of(self, frame: int) -> slice:
+        return slice(*np.searchsorted(self.frame, [frame, frame + 1]))
+
     def only_frames(self, frames: np.ndarray) -> TextTable:
         return self[np.isin(self.frame, frames)].replace(labelled_frames=np.unique(frames))
 

@@ -12,8 +12,8 @@ from mmengine.hooks import Hook
 from mmengine.visualization import Visualizer
 from mmocr.registry import HOOKS, VISUALIZERS
 
+from mmvtext_plugins.core.files import write_atomically
 from mmvtext_plugins.core.geometry import upright_quads
-from mmvtext_plugins.core.labels import frame_text
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.mm.samples import as_array, predicted_rows
 from mmvtext_plugins.report.drawing import draw_rows
@@ -79,8 +79,7 @@ class TrackVisualizer(Visualizer):
         drawn = np.concatenate(panels or [picture])
         self.set_image(drawn[..., ::-1])
         if out_file:
-            Path(out_file).parent.mkdir(parents=True, exist_ok=True)
-            Path(out_file).write_bytes(cv2.imencode(Path(out_file).suffix, drawn)[1].tobytes())
+            write_atomically(out_file, cv2.imencode(Path(out_file).suffix, drawn)[1].tobytes())
         if show:
             self.show(win_name=name, wait_time=wait_time)
         elif not out_file:
@@ -139,10 +138,9 @@ class TrackVisualizationHook(Hook):
             image = packed_picture(inputs)
         else:
             if self._labels != place.video.labels:
-                self._labels, table = place.video.labels, place.video.labels.read()
-                self._truth = table.with_text(frame_text(table))
+                self._labels, self._truth = place.video.labels, place.video.labels.read()
             image = read_frame(place.video.pixels, place.frame)
-            truth = self._truth[self._truth.frame == place.frame]
+            truth = self._truth[self._truth.rows_of(place.frame)]
         runner.visualizer.add_datasample(
             name, image[..., ::-1], sample, step=step, truth=truth, **self._settings
         )

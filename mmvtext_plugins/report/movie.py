@@ -39,7 +39,7 @@ def render(
     stream = VideoStream(video)
 
     def paint(picture: Picture) -> np.ndarray:
-        rows = boxes[slice(*boxes.frame.searchsorted([picture.number, picture.number + 1]))]
+        rows = boxes[boxes.rows_of(picture.number)]
         if not len(rows):
             return picture.color
         return draw_rows(picture.color, rows.replace(quad=rows.quad / stream.scale))

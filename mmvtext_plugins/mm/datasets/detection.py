@@ -74,7 +74,7 @@ class MMVTextDataset(VideoTextDataset):
             self._row_facts[video] = np.array(
                 [self.wanted_rows(table), *distance_and_motion(table)], np.float16
             ).T
-        rows = slice(*np.searchsorted(table.frame, [item, item + 1]))
+        rows = table.rows_of(item)
         instances = mmocr_instances(table[rows])
         facts = zip(instances, table.track[rows].tolist(), self._row_facts[video][rows].tolist())
         for instance, track, (wanted, distance, motion) in facts:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
@@ -33,9 +32,7 @@ class SavedDetections(BaseModel):
             if self._name != place.video.labels.name:
                 self._name = place.video.labels.name
                 (self._table,) = read_labels(self.folder / f"{self._name}.json")
-            rows = self._table[
-                slice(*np.searchsorted(self._table.frame, [place.frame, place.frame + 1]))
-            ]
+            rows = self._table[self._table.rows_of(place.frame)]
             sample.pred_instances = InstanceData(
                 polygons=list(rows.quad.reshape(-1, 8)), scores=torch.tensor(rows.score)
             )
