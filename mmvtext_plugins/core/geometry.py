@@ -153,15 +153,13 @@ def iou_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def overlap_matrices(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each quad of ``a`` with each of ``b``: their IoU, and the share of ``b`` in ``a``."""
-    hulls_a, hulls_b = Hulls.of(a), Hulls.of(b)
-    near = (
-        (hulls_a.x.min(0)[:, None] < hulls_b.x.max(0))
-        & (hulls_a.x.max(0)[:, None] > hulls_b.x.min(0))
-        & (hulls_a.y.min(0)[:, None] < hulls_b.y.max(0))
-        & (hulls_a.y.max(0)[:, None] > hulls_b.y.min(0))
-    )
-    iou, covered = np.zeros(near.shape), np.zeros(near.shape)
-    iou[near], covered[near] = measure(hulls_a, hulls_b, *near.nonzero())[2:]
+    iou, covered = np.zeros((2, len(a), len(b)))
+    if not iou.size:
+        return iou, covered
+    along = (a.min(1)[:, None] < b.max(1)) & (a.max(1)[:, None] > b.min(1))
+    near = along[..., 0] & along[..., 1]
+    if near.any():
+        iou[near], covered[near] = measure(Hulls.of(a), Hulls.of(b), *near.nonzero())[2:]
     return iou, covered
 
 

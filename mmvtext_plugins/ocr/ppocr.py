@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Iterator
@@ -10,6 +9,7 @@ from typing import Iterator
 import numpy as np
 
 from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
+from mmvtext_plugins.ocr.accelerating import DETECTOR, RECOGNIZER, accelerated_file, uses_int8
 from mmvtext_plugins.ocr.maps import Found
 from mmvtext_plugins.ocr.model_files import (
     find_model_file,
@@ -18,7 +18,6 @@ from mmvtext_plugins.ocr.model_files import (
     read_metadata,
 )
 from mmvtext_plugins.ocr.models import PHOTO_PIXELS, Reading, in_batches_of_one_shape
-from mmvtext_plugins.ocr.quantizing import quantized_detector
 from mmvtext_plugins.ocr.runtimes import Network, fastest_runtime, load_network
 from mmvtext_plugins.runtime.files import fingerprint
 from mmvtext_plugins.video.crops import rectify
@@ -29,8 +28,8 @@ _MOST_BATCH_COLUMNS = 1088
 class PPOCR:
     """A pretrained or fine-tuned PP-OCR pair, as the models of ``spot``.
 
-    On a processor without bf16, a video's frames go through the detector in 8 bits, unless
-    ``MMVTEXT_INT8`` is 0. A photograph, which is seen only once, never does.
+    On a processor without bf16 most layers run in 8 bits, unless ``MMVTEXT_INT8`` is 0. A
+    photograph, which is seen only once, always gets the exact detector.
 
     Args:
         source: A folder of ONNX files, or two hub repositories.
@@ -41,16 +40,24 @@ class PPOCR:
         self._path = detector = find_model_file(source, "det")
         recognizer = find_recognizer(source, script) if script else find_model_file(source, "rec")
         self._runtime = fastest_runtime(detector)
-        may_round = self._runtime == "openvino" and os.environ.get("MMVTEXT_INT8") != "0"
-        quantized = quantized_detector(detector, ppocr_detection.as_batch) if may_round else None
-        self._quick_detector = quantized or self._detector
+        int8 = self._runtime == "openvino" and uses_int8()
+        quick_detector = (
+            accelerated_file(detector, DETECTOR) if self._runtime == "openvino" else detector
+        )
+        quick_recognizer = accelerated_file(recognizer, RECOGNIZER) if int8 else recognizer
+        self._quick_detector = (
+            self._detector
+            if quick_detector == detector
+            else load_network(quick_detector, self._runtime)
+        )
         # The recogniser gets ready while the first frame is decoded and looked at.
         pool = ThreadPoolExecutor(1)
         self._decode_line = ppocr_recognition.LineDecoder(read_characters(recognizer), recognizer)
-        self._recognizer = pool.submit(load_network, recognizer, self._runtime)
+        self._recognizer = pool.submit(load_network, quick_recognizer, self._runtime)
         pool.shutdown(wait=False)
         self._decode_maps = ppocr_detection.decoder_of(detector, read_metadata(detector))
         self.identity = f"{fingerprint(detector)} {fingerprint(recognizer)} {self._decode_maps}"
+        self.identity += " int8" * int8
 
     @cached_property
     def _detector(self) -> Network:

@@ -23,7 +23,7 @@ from mmvtext_plugins.spotting.writers import WRITERS
 from mmvtext_plugins.video.sources import is_live, name_of, stem_of
 
 # Raised whenever the engine would find something else, so that earlier results are not skipped.
-_ENGINE_VERSION = 2
+_ENGINE_VERSION = 3
 
 
 @dataclass

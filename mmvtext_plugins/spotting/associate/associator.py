@@ -62,23 +62,9 @@ class Associator:
         Args:
             onsets: Quads where something has appeared since the last look.
         """
-        onsets = onsets[:0] if self._propagator.fine_print else onsets
-        sightings = _sightings(frame, look, with_pieces_joined(found, onsets))
-        lines, settings = list(self._propagator.live), self._settings
-        known, quads = quads_of(lines), quads_of(sightings)
-        partners = associate(known, quads, self._same_extent(known, quads), settings.same_place)
-        seen, fresh = set(), []
-        has_news = overlap_matrices(quads, onsets)[1].max(1, initial=0) > _HOLDS_AN_ONSET
-        covered = overlap_matrices(known, quads)[1].T
-        for sighting, row, shares, news in zip(sightings, partners, covered, has_news):
-            if row != UNASSIGNED and self._confirm(lines[row], sighting, frame, news):
-                seen.add(lines[row])
-            elif not news and (explaining := self._explaining(sighting, look, lines, shares)):
-                seen.update(explaining)
-            elif settings.captions_only and not (news or _is_placed_as_a_subtitle(sighting, frame)):
-                continue
-            elif self._is_worth_reading(sighting, look, lines, shares * (not news)):
-                fresh.append(sighting)
+        seen: set[Line] = set()
+        lines = list(self._propagator.live)
+        fresh = self._sort_out(frame, look, found, onsets, seen) if len(found.quads) else []
         started = self._start(fresh, frame, seen, look is GUESSING) if fresh else []
         for line in lines:
             if line not in seen and line.followed and self._could_be_seen(line, look):
@@ -90,6 +76,29 @@ class Associator:
         if self._propagator.successors:
             note_rivals(self._propagator.successors, self._propagator, self._settings)
             self._propagator.successors.clear()
+
+    def _sort_out(
+        self, frame: Frame, look: Look, found: Found, onsets: np.ndarray, seen: set[Line]
+    ) -> list[Sighting]:
+        """Add to ``seen`` the lines that the detections confirm. Returns those worth a reading."""
+        onsets = onsets[:0] if self._propagator.fine_print else onsets
+        sightings = _sightings(frame, look, with_pieces_joined(found, onsets))
+        lines, settings = list(self._propagator.live), self._settings
+        known, quads = quads_of(lines), quads_of(sightings)
+        partners = associate(known, quads, self._same_extent(known, quads), settings.same_place)
+        fresh = []
+        has_news = overlap_matrices(quads, onsets)[1].max(1, initial=0) > _HOLDS_AN_ONSET
+        covered = overlap_matrices(known, quads)[1].T
+        for sighting, row, shares, news in zip(sightings, partners, covered, has_news):
+            if row != UNASSIGNED and self._confirm(lines[row], sighting, frame, news):
+                seen.add(lines[row])
+            elif not news and (explaining := self._explaining(sighting, look, lines, shares)):
+                seen.update(explaining)
+            elif settings.captions_only and not (news or _is_placed_as_a_subtitle(sighting, frame)):
+                continue
+            elif self._is_worth_reading(sighting, look, lines, shares * (not news)):
+                fresh.append(sighting)
+        return fresh
 
     def _same_extent(self, known: np.ndarray, quads: np.ndarray) -> np.ndarray:
         """Which pairs begin and end alike. A box with one more character needs its own reading."""

@@ -53,6 +53,8 @@ class Guesser:
                 wide = _LENGTHS[0] < (right - left) / (bottom - top) < _LENGTHS[1]
                 if (rows or plain) and wide:
                     boxes.append((not rows, -density, box[0].tolist()))
+        if not boxes:
+            return Found.of(np.empty((0, 4, 2)), _SCORE)
         quads = np.reshape([box for *_, box in sorted(boxes)], (-1, 4, 2))
         alike = [
             line for line in live if line.legible and line.follower.height < _HEIGHTS[1] * side

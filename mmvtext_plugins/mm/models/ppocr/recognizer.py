@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
+import numpy as np
 import torch
 from mmengine.structures import LabelData
 from mmocr.models.textrecog.recognizers import BaseRecognizer
@@ -13,11 +14,11 @@ from torch.nn import functional
 
 from mmvtext_plugins.mm.models.onnx_graph import OnnxGraph
 from mmvtext_plugins.mm.models.ppocr.files import add_metadata, metadata_in, open_model
-from mmvtext_plugins.mm.models.ppocr.rehearsal import rehearsal_lines
 from mmvtext_plugins.mm.models.precision import check_precision, mixed_precision
 from mmvtext_plugins.mm.models.recognition.losses import LineCTCLoss
 from mmvtext_plugins.mm.samples import as_array
 from mmvtext_plugins.ocr import ppocr_recognition
+from mmvtext_plugins.ocr.made_up_lines import draw_lines
 from mmvtext_plugins.ocr.model_files import CHARACTERS_KEY, read_characters
 
 
@@ -88,7 +89,9 @@ class PPOCRRecognizer(BaseRecognizer):
         if device not in self._teachers:
             teacher = self.graph.as_built().requires_grad_(False)
             self._teachers[device] = teacher.to(device).to(memory_format=torch.channels_last)
-        lines = ppocr_recognition.as_batch(rehearsal_lines(self.rehearsed_lines))
+        lines = ppocr_recognition.as_batch(
+            draw_lines(self.rehearsed_lines, np.random.randint(2**31))
+        )
         with mixed_precision(self.precision, device):
             own, pretrained = (
                 _logits(graph, torch.from_numpy(lines).to(device)).float().log_softmax(2)

@@ -1,6 +1,6 @@
-"""Made-up lines, on which a recogniser in training is held to what it read before.
+"""Drawn lines that need no font and no labels, since a pretrained network says how they read.
 
-They need no font and no labels: the pretrained network says what each one reads as.
+A recogniser is calibrated on them, and in training is held to what it read in them before.
 """
 
 from __future__ import annotations
@@ -25,9 +25,9 @@ _LATIN = list(string.ascii_letters + string.digits + string.ascii_lowercase + " 
 _FONTS = cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX
 
 
-def rehearsal_lines(count: int) -> list[np.ndarray]:
+def draw_lines(count: int, seed: int) -> list[np.ndarray]:
     """BGR lines of one size: two in three of strokes that look Chinese, the rest of Latin text."""
-    rng, lines = np.random.default_rng(np.random.randint(2**31)), []
+    rng, lines = np.random.default_rng(seed), []
     for number in range(1, count + 1):
         ink, ground = rng.permutation([rng.integers(0, 110, 3), rng.integers(150, 256, 3)])
         line = np.full((_HEIGHT, _WIDTH, 3), ground, np.uint8)

@@ -1,0 +1,118 @@
+"""Quicker forms of PP-OCR's networks for OpenVINO. Each is made once, checked, and cached."""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+import timeit
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
+from mmvtext_plugins.ocr.cards import draw_card
+from mmvtext_plugins.ocr.made_up_lines import draw_lines
+from mmvtext_plugins.ocr.quantizing import quantize
+from mmvtext_plugins.ocr.rewriting import rewrite
+from mmvtext_plugins.ocr.runtimes import (
+    Network,
+    cache_file,
+    import_openvino,
+    openvino_core,
+    openvino_precision,
+    remembered,
+    with_openvino,
+)
+
+# The quicker form is used if it agrees this well with the exact network, and takes less than this
+# share of its time.
+_LEAST_AGREEMENT, _MOST_TIME = 0.8, 0.95
+_CALIBRATION_SEEDS, _CHECK_SEEDS = range(12), range(12, 16)
+_LINES_IN_A_BATCH, _TEXT_CHANCE = 6, 0.3
+_VERSION = 2
+
+
+class Recipe(NamedTuple):
+    """How one kind of network is calibrated and checked.
+
+    Attributes:
+        draw_batch: Makes an input from a seed.
+        exact_layers: How many of its first convolutions lose too much in 8 bits.
+        decide: What an output says, as whole numbers that are 0 where there is no text.
+    """
+
+    draw_batch: Callable[[int], np.ndarray]
+    exact_layers: int
+    decide: Callable[[np.ndarray], np.ndarray]
+
+
+def _batch_of_lines(seed: int) -> np.ndarray:
+    return ppocr_recognition.as_batch(draw_lines(_LINES_IN_A_BATCH, seed))
+
+
+DETECTOR = Recipe(
+    lambda seed: ppocr_detection.as_batch(draw_card(seed)),
+    1,
+    lambda maps: maps[:, 0] > _TEXT_CHANCE,
+)
+RECOGNIZER = Recipe(_batch_of_lines, 11, lambda chances: chances.argmax(-1))
+
+
+def uses_int8() -> bool:
+    """Whether to round to 8 bits: on a processor without bf16, unless ``MMVTEXT_INT8`` is 0."""
+    return openvino_precision() == "f32" and os.environ.get("MMVTEXT_INT8") != "0"
+
+
+def accelerated_file(path: Path, recipe: Recipe) -> Path:
+    """The file of a network that finds nearly the same as the one at ``path``, in less time.
+
+    Returns:
+        A file in the cache, or ``path`` itself if nothing is gained on this machine.
+    """
+    openvino, int8 = import_openvino(), uses_int8()
+    question = f"accelerated {_VERSION} {int8} {openvino.__version__}"
+    saved = cache_file(path, question, ".xml")
+
+    def made() -> Path:
+        if not saved.is_file():
+            model = openvino_core().read_model(path)
+            rewrite(model)
+            if int8:
+                batches = list(map(recipe.draw_batch, _CALIBRATION_SEEDS))
+                quantize(model, batches, recipe.exact_layers)
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=saved.parent) as folder:
+                openvino.save_model(model, Path(folder, saved.name), compress_to_fp16=False)
+                for file in (saved.with_suffix(".bin"), saved):
+                    os.replace(Path(folder, file.name), file)
+        return saved
+
+    def pays() -> bool:
+        # There may be no cache to write to, or the network may be an unusual one.
+        with suppress(InputError, OSError, RuntimeError, ValueError):
+            networks = with_openvino(made()), with_openvino(path)
+            batches = list(map(recipe.draw_batch, _CHECK_SEEDS))
+            # Without VNNI or its like, 8 bits may be slower.
+            return _agree(networks, batches, recipe) and (not int8 or _gains(networks, batches[0]))
+        return False
+
+    machine = f"{platform.node()} {os.environ.get('ONEDNN_MAX_CPU_ISA')}"
+    return made() if remembered(path, f"{question} {machine}", pays) else path
+
+
+def _agree(networks: Sequence[Network], batches: Sequence[np.ndarray], recipe: Recipe) -> bool:
+    """Whether two networks mostly decide alike, where either of them finds text."""
+    first, second = (np.array([recipe.decide(run(one)) for one in batches]) for run in networks)
+    either = (first != 0) | (second != 0)
+    return bool((first == second)[either].sum() >= _LEAST_AGREEMENT * either.sum())
+
+
+def _gains(networks: Sequence[Network], batch: np.ndarray) -> bool:
+    """Whether the first of two networks is clearly the quicker."""
+    quick, slow = (min(timeit.repeat(partial(run, batch), number=1, repeat=5)) for run in networks)
+    return quick < _MOST_TIME * slow
