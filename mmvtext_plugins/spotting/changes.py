@@ -143,13 +143,20 @@ def find_onsets(
     """
     jumped = above(cv2.absdiff(frame.small, before), settings.onset_shade)
     new_edges = cv2.bitwise_and(jumped, edges_of(frame.small, settings.edge_shade))
-    unsteady = above(cv2.absdiff(frame.small, frame.small_ahead), settings.steady_shade)
-    staying = cv2.subtract(new_edges, unsteady)
-    steady, every = (cv2.blur(block_means(mask), (3, 1)) for mask in (staying, new_edges))
-    onsets = (steady > 255 * settings.expected_onset_density) & (
-        steady > settings.onset_purity * every
-    )
+    drift = cv2.absdiff(frame.small, frame.small_ahead)
+    staying = cv2.subtract(new_edges, above(drift, settings.steady_shade))
+    steady = _densities(staying)
+    onsets = steady > 255 * settings.expected_onset_density
+    if onsets.any():
+        least = settings.onset_purity * _densities(new_edges)
+        rigid = _densities(cv2.subtract(new_edges, above(drift, settings.rigid_shade)))
+        onsets &= np.where(steady > 255 * settings.plain_onset_density, steady, rigid) > least
     return staying, onsets * steady / 255
+
+
+def _densities(mask: np.ndarray) -> np.ndarray:
+    """The mean of a mask over each block and the two beside it."""
+    return cv2.blur(block_means(mask), (3, 1))
 
 
 def _boxes(edges: np.ndarray, onsets: np.ndarray) -> np.ndarray:

@@ -20,6 +20,8 @@ class ChangeSettings:
             little less than the briefest caption.
         onset_density: The share of a small block that must be such pixels.
         expected_onset_density: The same in the rows where captions have appeared before.
+        plain_onset_density, rigid_shade: A sparser onset than the first must stay within the
+            second. Scenery that creeps seldom does.
         onset_purity: The least share of a block's jumping edges that then stay.
         novel_shade, novel_edge_shade, novel_density: The same for what a survey looks at: pixels
             that differ from all those near them at the last one, and lie on edges.
@@ -35,6 +37,8 @@ class ChangeSettings:
     steady_for: float = 0.11
     onset_density: float = 0.12
     expected_onset_density: float = 0.07
+    plain_onset_density: float = 0.3
+    rigid_shade: int = 4
     onset_purity: float = 0.6
     novel_shade: int = 16
     novel_edge_shade: int = 40
