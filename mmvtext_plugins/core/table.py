@@ -37,6 +37,8 @@ class TextTable:
         category, language, quality: As the file spells them.
         role: What ``spot`` took the text for, such as ``subtitle`` or ``watermark``.
         labelled_frames: The frames that were looked at, with or without text, ascending.
+        embeds: What each box looks like, for a tracker: float32 of shape (rows, dimensions), or
+            None. A row of zeros is a box with no embedding. Result files never hold them.
     """
 
     frame: np.ndarray
@@ -53,6 +55,7 @@ class TextTable:
     labelled_frames: np.ndarray
     name: str = ""
     scenario: str = ""
+    embeds: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -72,6 +75,7 @@ class TextTable:
         labelled_frames: ArrayLike = (),
         name: str = "",
         scenario: str = "",
+        embeds: ArrayLike | None = None,
     ) -> TextTable:
         """Build a table from whichever columns are known. A single number serves every row."""
         quads = np.asarray(quad, np.float64).reshape(-1, 4, 2)
@@ -94,7 +98,7 @@ class TextTable:
             name=name,
             scenario=scenario,
         )
-        return table._in_frame_order()
+        return (table if embeds is None else table.with_embeds(embeds))._in_frame_order()
 
     @classmethod
     def concatenate(cls, tables: Sequence[TextTable]) -> TextTable:
@@ -108,20 +112,26 @@ class TextTable:
             for column in COLUMNS
         }
         labelled = np.unique(np.concatenate([table.labelled_frames for table in tables]))
-        return tables[0].replace(labelled_frames=labelled, **columns)._in_frame_order()
+        joined = tables[0].replace(labelled_frames=labelled, embeds=_join_embeds(tables), **columns)
+        return joined._in_frame_order()
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def __getitem__(self, rows: slice | np.ndarray) -> TextTable:
         columns = [getattr(self, column)[rows] for column in COLUMNS]
-        return TextTable(*columns, self.labelled_frames, self.name, self.scenario)  # type: ignore[call-arg]
+        embeds = None if self.embeds is None else self.embeds[rows]
+        return TextTable(*columns, self.labelled_frames, self.name, self.scenario, embeds)  # type: ignore[call-arg]
 
     def replace(self, **changes: Any) -> TextTable:
         return dataclasses.replace(self, **changes)
 
     def with_text(self, text: TextLike) -> TextTable:
         return self.replace(text=_strings(text, len(self)))
+
+    def with_embeds(self, embeds: ArrayLike | None) -> TextTable:
+        """The table with one embedding for each row, or with none."""
+        return self.replace(embeds=None if embeds is None else _embeds(embeds, self.frame))
 
     def without_ids(self) -> TextTable:
         return self.replace(track=np.full(len(self), NO_TRACK))
@@ -165,6 +175,36 @@ def _strings(values: TextLike, count: int) -> Strings:
     if len(column) != count:
         raise InputError(f"{len(column)} texts were given for {count} boxes")
     return column
+
+
+def _embeds(values: ArrayLike, frames: np.ndarray) -> np.ndarray | None:
+    embeds = np.asarray(values, np.float32)
+    if not len(frames) and not embeds.size:
+        return embeds if embeds.ndim == 2 and not len(embeds) else None
+    if embeds.ndim != 2 or len(embeds) != len(frames) or not embeds.size:
+        raise InputError(
+            f"embeds must hold one vector for each of {len(frames)} boxes, but its shape is "
+            f"{embeds.shape}"
+        )
+    finite = np.isfinite(embeds).all(1)
+    if not finite.all():
+        raise InputError(f"frame {frames[finite.argmin()] + 1}: an embedding is not finite")
+    return embeds
+
+
+def _join_embeds(tables: Sequence[TextTable]) -> np.ndarray | None:
+    parts = [table for table in tables if len(table)]
+    widths = sorted({part.embeds.shape[1] for part in parts if part.embeds is not None})
+    if not widths:
+        return None
+    if len(widths) > 1:
+        raise InputError(f"a video's embeddings differ in length: {widths[0]} and {widths[1]}")
+    return np.concatenate(
+        [
+            np.zeros((len(part), widths[0]), np.float32) if part.embeds is None else part.embeds
+            for part in parts
+        ]
+    )
 
 
 def _check_coordinates(quads: np.ndarray, frames: np.ndarray) -> None:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import os
 import runpy
 import sys
-from typing import Any, Protocol
+from functools import lru_cache
+from typing import Any, Callable, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +20,11 @@ from mmvtext_plugins.tracking.voting import with_commonest_text
 
 
 class Tracker(Protocol):
-    """What a tracker needs. It may also have ``finish(table)``, a second pass over the video."""
+    """What a tracker needs.
+
+    It may also have ``finish(table)``, a second pass over the video. If its ``update`` has a
+    parameter named ``image``, that gets the frame's BGR pixels.
+    """
 
     def reset(self) -> None:
         """Forget everything, before a new video."""
@@ -27,8 +33,39 @@ class Tracker(Protocol):
         """One id for each row of this frame; -1 drops the row."""
 
 
-def checked_ids(tracker: Tracker, frame: int, rows: TextTable) -> np.ndarray:
-    ids = np.asarray(tracker.update(frame, rows))
+@lru_cache(maxsize=32)
+def _image_parameter(update: Callable[..., Any]) -> inspect.Parameter | None:
+    try:
+        return inspect.signature(update).parameters.get("image")
+    except ValueError:  # a compiled function may have no signature
+        return None
+
+
+def checked_ids(
+    tracker: Tracker, frame: int, rows: TextTable, image: Callable[[], np.ndarray] | None = None
+) -> np.ndarray:
+    """Give one frame to a tracker, and check its answer.
+
+    Args:
+        tracker: Any :class:`Tracker`.
+        frame: The frame's index, from 0.
+        rows: The frame's boxes.
+        image: Gives the frame's BGR pixels. It is called only for a tracker that takes them.
+
+    Returns:
+        One id for each row, or -1 for a row that is dropped.
+    """
+    update: Callable[..., ArrayLike] = tracker.update
+    parameter = _image_parameter(getattr(update, "__func__", update))
+    if parameter and image:
+        ids = np.asarray(update(frame, rows, image=image()))
+    elif parameter and parameter.default is parameter.empty:
+        raise InputError(
+            f"{type(tracker).__name__}.update needs each frame's image, and these detections come "
+            "without their video. Run it as a spotter's track_head, or give image a default"
+        )
+    else:
+        ids = np.asarray(update(frame, rows))
     if ids.shape != (len(rows),) or (ids.size and ids.dtype.kind not in "iu"):
         raise InputError(
             f"frame {frame + 1}: {type(tracker).__name__}.update must return one integer for "

@@ -59,3 +59,20 @@ def test_an_input_is_protected_under_another_name(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "input")
     with pytest.raises(InputError, match="one of the inputs"):
         refuse_overwriting([tmp_path / "link"], [tmp_path / "input"])
+
+
+def test_embeddings_follow_their_rows():
+    late = TextTable.of([rect(), rect()], [5, 3], embeds=[[5, 0], [3, 0]])
+    joined = TextTable.concatenate([TextTable.of(embeds=[]), late, table((4, 1, rect()))])
+    assert joined.embeds.dtype == np.float32
+    assert joined.embeds.tolist() == [[3, 0], [0, 0], [5, 0]]
+    assert joined[joined.frame > 4].embeds.tolist() == [[5, 0]]
+    assert TextTable.concatenate([table((4, 1, rect()))] * 2)[:1].embeds is None
+    with pytest.raises(InputError, match="differ in length: 2 and 3"):
+        TextTable.concatenate([late, TextTable.of(rect(), embeds=[[1, 2, 3]])])
+
+
+@pytest.mark.parametrize("embeds", [[1, 2], [[1, 2], [3, 4]], [[]], [[1, np.nan]]])
+def test_unusable_embeddings_are_refused(embeds):
+    with pytest.raises(InputError, match="embed"):
+        TextTable.of(rect(), embeds=embeds)
