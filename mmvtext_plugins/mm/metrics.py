@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
+import numpy as np
 from mmengine.dist import all_gather_object, is_main_process
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import MMLogger
@@ -26,7 +28,8 @@ from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.mm.models.track_head import build_track_head
 from mmvtext_plugins.mm.samples import place_of, predicted_rows
 from mmvtext_plugins.runtime.ownership import Owner
-from mmvtext_plugins.tracking.run import finish_tracks, track_video
+from mmvtext_plugins.tracking.run import checked_ids, finish_tracks
+from mmvtext_plugins.video.pool import read_frame
 
 
 class _Frame(NamedTuple):
@@ -110,27 +113,33 @@ class VideoTextMetric(_GatheredMetric):
             )
         return super().evaluate(size)
 
-    def _tracks(self, found: TextTable, frames: list[_Frame]) -> tuple[TextTable, str]:
+    def _tracks(
+        self, found: TextTable, frames: list[_Frame], pixels: Path
+    ) -> tuple[TextTable, str]:
         """One video's tracks, and whose their ids are."""
         if any(frame.has_own_ids for frame in frames):
-            for frame in frames:
-                if len(frame.rows) and not frame.has_own_ids:
+            for one in frames:
+                if len(one.rows) and not one.has_own_ids:
                     raise InputError(
-                        f"frame {frame.rows.frame[0] + 1}: the model gives no instances_id here, "
+                        f"frame {one.rows.frame[0] + 1}: the model gives no instances_id here, "
                         "but does on other frames"
                     )
             return found[found.track != NO_TRACK], "the model's own"
         head = frames[-1].spotter_head
         if head is not None:
             return finish_tracks(head, found), "the spotter's tracking head's"
-        return track_video(self.track_head, found), "the metric's tracking head's"
+        head, ids = self.track_head, np.full(len(found), NO_TRACK)
+        head.reset()
+        for frame, rows in found.frame_slices():
+            ids[rows] = checked_ids(head, frame, found[rows], partial(read_frame, pixels, frame))
+        return finish_tracks(head, found.replace(track=ids)), "the metric's tracking head's"
 
     def _score_video(self, place: FramePlace, frames: list[_Frame]) -> dict[str, Any]:
         found = TextTable.concatenate([frame.rows for frame in frames])
         truth = place.video.labels.read().only_frames(found.labelled_frames)
         detections = found.without_ids()
         with located(truth.name):
-            tracks, whose_ids = self._tracks(found, frames)
+            tracks, whose_ids = self._tracks(found, frames, place.video.pixels)
         tracks = tracks.only_frames(found.labelled_frames)
         folder = self._folder(place.split)
         if folder:

@@ -22,6 +22,9 @@ def place_of(sample: Any) -> FramePlace:
 
 
 def as_array(values: Any) -> np.ndarray:
+    """A tensor on any device, a list of them, or anything else that NumPy takes, as an array."""
+    if isinstance(values, list) and values and isinstance(values[0], torch.Tensor):
+        values = torch.stack(values)
     if isinstance(values, torch.Tensor):
         values = values.detach().cpu()
         return np.asarray(values.float() if values.is_floating_point() else values)
@@ -37,13 +40,21 @@ def found_in(instances: Any) -> Found:
 
 
 def predicted_rows(instances: Any, frame: int) -> TextTable:
-    found = found_in(instances)
+    """One frame's ``pred_instances`` as a table, with any ``texts``, ids and ``embeds``."""
+    found, embeds = found_in(instances), instances.get("embeds")
+    ids = as_array(instances.get("instances_id", np.full(len(found.quads), NO_TRACK)))
+    if ids.shape != (len(found.quads),) or (ids.size and ids.dtype.kind not in "iu"):
+        raise InputError(
+            f"frame {frame + 1}: pred_instances.instances_id must hold one integer for each of the "
+            f"{len(found.quads)} polygons, not {ids!r:.80}"
+        )
     return TextTable.of(
         found.quads,
         frame,
-        track=as_array(instances.get("instances_id", NO_TRACK)),
+        track=ids,
         score=found.scores,
         text=instances.get("texts"),
         category=found.categories(),
         labelled_frames=[frame],
+        embeds=None if embeds is None else as_array(embeds),
     )

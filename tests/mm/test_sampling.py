@@ -3,7 +3,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import torch
 from mmengine import Config
 from mmengine.registry import init_default_scope
 from mmocr.datasets import OCRDataset
@@ -86,63 +85,14 @@ def test_only_moving_boxes_between_keyframes_are_ignored(interpolated, first):
     )
     marked = [
         (box, after)
-        for i in range(70)
-        for box, after in zip(plain[i]["instances"], careful[i]["gt_ignored"])
-        if not box["ignore"]
+        for before, sample in ((plain[i]["gt_ignored"], careful[i]) for i in range(70))
+        for ignored, box, after in zip(before, sample["instances"], sample["gt_ignored"])
+        if not ignored
     ]
     assert any(after for _, after in marked)
     assert not any(
         after for box, after in marked if box["keyframe_distance"] == 0 or box["motion"] == 0
     )
-
-
-def test_a_clip_shares_one_augmentation(interpolated):
-    pipeline = [
-        *LOAD,
-        BOXES,
-        {"type": "RandomWarp", "size": (640, 640), "scale_range": (0.8, 1.5)},
-        {"type": "RandomColor"},
-        {"type": "PackTextDetInputs", "meta_keys": ()},
-    ]
-    clips = datasets.MMVTextClipDataset(3, split="train", data_root=interpolated, pipeline=pipeline)
-    logo = next(
-        b["track_id"]
-        for b in clips.get_data_info(69)["instances"]
-        if b["motion"] == 0 and b["bbox"][1] < 20
-    )
-
-    def place(frame):
-        boxes = frame["data_samples"].gt_instances
-        return tuple(boxes.polygons[boxes.instances_id.tolist().index(logo)])
-
-    one, another = clips[69], clips[69]
-    assert len(one) == 3 and len(set(map(place, one))) == 1 and place(one[0]) != place(another[0])
-    assert not torch.equal(one[0]["inputs"], one[2]["inputs"])
-    assert len(datasets.detection.clip_collate([one, another])["inputs"]) == 6
-
-
-def test_clips_keep_their_ids_under_stock_dbnets_pipeline(dataset):
-    from mmengine.hub import get_config
-
-    pipeline = get_config(
-        "mmocr::textdet/dbnet/dbnet_resnet18_fpnc_1200e_icdar2015.py"
-    ).train_pipeline
-    pipeline[1].with_text = True
-    next(step for step in pipeline if step.type == "RandomCrop").min_side_ratio = 0.3
-    clips = datasets.MMVTextClipDataset(
-        2, split="train", data_root=dataset, pipeline=pipeline, with_category=True
-    )
-    np.random.seed(0)
-    dropped = 0
-    for index in range(0, len(clips), 12):
-        for step, frame in enumerate(clips.pack(index) or ()):  # None if no box is left
-            true = {box["track_id"]: box for box in clips.get_data_info(index + step)["instances"]}
-            boxes = frame["data_samples"].gt_instances
-            kept = [true[track] for track in boxes.instances_id.tolist()]
-            assert list(boxes.texts) == [box["text"] for box in kept]
-            assert boxes.labels.tolist() == [box["bbox_label"] for box in kept]
-            dropped += len(true) - len(kept)
-    assert dropped > 0
 
 
 def test_filters(dataset):

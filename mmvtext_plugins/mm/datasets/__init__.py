@@ -1,8 +1,9 @@
 """Datasets, samplers and transforms."""
 
 from mmvtext_plugins.mm.datasets.augmentation import RandomColor, RandomWarp
+from mmvtext_plugins.mm.datasets.clips import MMVTextClipDataset
 from mmvtext_plugins.mm.datasets.columns import RandomColumn
-from mmvtext_plugins.mm.datasets.detection import MMVTextClipDataset, MMVTextDataset
+from mmvtext_plugins.mm.datasets.detection import MMVTextDataset
 from mmvtext_plugins.mm.datasets.loading import LoadVideoFrame
 from mmvtext_plugins.mm.datasets.ppocr_inputs import PPOCRResize, PPOCRResizeLine, RandomLineDamage
 from mmvtext_plugins.mm.datasets.pretraining import PretrainingLines
@@ -15,6 +16,9 @@ from mmvtext_plugins.mm.datasets.samplers import (
     VideoSampler,
     WidthBatchSampler,
 )
+from mmvtext_plugins.mm.datasets.stock_transforms import repair_stock_transforms
+
+repair_stock_transforms()
 
 __all__ = [
     "FrameSampler",

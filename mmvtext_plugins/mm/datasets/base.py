@@ -36,6 +36,10 @@ _FILTERS = {
 }
 
 
+class PipelineInputError(InputError):
+    """A mistake in a pipeline. Unlike a damaged frame, it stops training."""
+
+
 def default_root() -> str:
     return os.environ.get("MMVTEXT_DATA") or "data/mmvtext"
 
@@ -182,8 +186,11 @@ class VideoTextDataset(BaseDataset):
 
     @force_full_init
     def get_data_info(self, idx: int) -> dict[str, Any]:
-        video = int(self.sample_video[idx])
-        info = self.describe(video, int(self.sample_item[idx]))
+        return self.data_info(idx, int(self.sample_video[idx]), int(self.sample_item[idx]))
+
+    def data_info(self, idx: int, video: int, item: int) -> dict[str, Any]:
+        """What the pipeline gets for a video's frame or row, as a part of the sample ``idx``."""
+        info = self.describe(video, item)
         path = self.videos[video].pixels
         return {
             "sample_idx": idx % len(self),
@@ -197,7 +204,7 @@ class VideoTextDataset(BaseDataset):
         try:
             return self.pack(idx)
         except InputError as error:
-            if not self.is_for_training:
+            if not self.is_for_training or isinstance(error, PipelineInputError):
                 raise
             if self.sample_video[idx] not in self._reported:
                 self._reported.add(self.sample_video[idx])

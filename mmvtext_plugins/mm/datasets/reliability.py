@@ -7,18 +7,18 @@ from typing import Any
 from mmcv.transforms import BaseTransform
 from mmocr.registry import TRANSFORMS
 
-from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.mm.datasets.base import PipelineInputError
 
 
 @TRANSFORMS.register_module()
 class IgnoreUnreliableBoxes(BaseTransform):
     """Mark as ignored a box that has travelled far since, and until, a keyframe.
 
-    Put it anywhere before the first transform that drops boxes.
+    Put it before the first transform that drops boxes, and not inside a wrapper.
 
     Required Keys:
 
-    - instances, from ``MMVTextDataset``
+    - instances, with the ``keyframe_distance`` and ``motion`` that ``MMVTextDataset`` adds for it
 
     Modified Keys:
 
@@ -34,9 +34,11 @@ class IgnoreUnreliableBoxes(BaseTransform):
 
     def transform(self, results: dict[str, Any]) -> dict[str, Any]:
         instances = results["instances"]
-        if len(results.get("gt_ignored", instances)) != len(instances):
-            raise InputError(
-                "IgnoreUnreliableBoxes must come before any transform that drops boxes"
+        lacks_motion = any("motion" not in box for box in instances)
+        if lacks_motion or len(results.get("gt_ignored", instances)) != len(instances):
+            raise PipelineInputError(
+                "IgnoreUnreliableBoxes must be a step of an MMVTextDataset's pipeline, outside any "
+                "wrapper and before any transform that drops boxes"
             )
         for row, box in enumerate(instances):
             if box["keyframe_distance"] * box["motion"] > self.max_travel:

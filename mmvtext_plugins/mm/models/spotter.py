@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -193,11 +194,12 @@ class VideoTextSpotter(BaseModel):
             raise InputError("a spotter needs each video's frames in order: use VideoSampler")
         self._expected = place.video, place.position + 1
 
+        image = lru_cache(None)(partial(read_frame, place.video.pixels, place.frame))
         rows = predicted_rows(sample.pred_instances, place.frame)
         caption_scores = sample.pred_instances.get("caption_scores")
         kept, centres = np.arange(len(rows)), None
         if self.recognizer is not None and len(rows):
-            readings = self.read(read_frame(place.video.pixels, place.frame), rows.quad)
+            readings = self.read(image(), rows.quad)
             rows = rows.with_text([reading.text for reading in readings])
             rows = rows.replace(score=rows.score * [reading.confidence for reading in readings])
             kept = np.flatnonzero(~(rows.score < self.min_score))  # a box with no score stays
@@ -207,7 +209,7 @@ class VideoTextSpotter(BaseModel):
             rows = as_words(rows, centres)
         caption_scores = None if caption_scores is None else caption_scores[kept]
         if self.words or "instances_id" not in sample.pred_instances:
-            rows = rows.replace(track=checked_ids(self.track_head, place.frame, rows))
+            rows = rows.replace(track=checked_ids(self.track_head, place.frame, rows, image))
             # The metric runs this same head's second pass when the video ends.
             sample.set_field(self.track_head, "track_head", field_type="metainfo")
         sample.pred_instances = InstanceData(
@@ -217,5 +219,7 @@ class VideoTextSpotter(BaseModel):
         )
         if caption_scores is not None:
             sample.pred_instances.caption_scores = caption_scores
+        if rows.embeds is not None:
+            sample.pred_instances.embeds = torch.from_numpy(rows.embeds)
         if rows.text.present.any():
             sample.pred_instances.texts = rows.text.tolist()
