@@ -18,6 +18,7 @@ _MODULE_OF = {
     "to_motmetrics": "evaluation.motmetrics",
     "TextTracker": "tracking.tracker",
     "track": "tracking.files",
+    "ablate": "report.ablation",
     "synthesize": "synth.dataset",
     "convert": "dataset.convert",
     "interpolate": "dataset.convert",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from mmvtext_plugins.formats.catalog import write_result as write_result
     from mmvtext_plugins.mm.export import export as export
     from mmvtext_plugins.mm.finetuning.finetune import finetune as finetune
+    from mmvtext_plugins.report.ablation import ablate as ablate
     from mmvtext_plugins.report.movie import render as render
     from mmvtext_plugins.report.player import view as view
     from mmvtext_plugins.report.summary import write_report as write_report

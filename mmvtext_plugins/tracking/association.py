@@ -13,7 +13,7 @@ from mmvtext_plugins.core.geometry import iou_matrix
 
 UNASSIGNED = -1
 # The share of an affinity that the readings decide; the rest is the place's alone.
-_TEXT_SHARE = 0.7
+TEXT_WEIGHT = 0.7
 
 
 def text_likeness(texts: Sequence[str], readings: Sequence[str]) -> np.ndarray:
@@ -24,9 +24,14 @@ def text_likeness(texts: Sequence[str], readings: Sequence[str]) -> np.ndarray:
     return likeness
 
 
+def weighted(likeness: np.ndarray, weight: float) -> np.ndarray:
+    """The factor by which a cue scales an affinity: 1 at weight 0, and its likeness at weight 1."""
+    return likeness * weight + (1 - weight)
+
+
 def text_affinity(likeness: np.ndarray) -> np.ndarray:
     """The factor by which the readings' ``likeness`` scales an affinity of place."""
-    return likeness * _TEXT_SHARE + (1 - _TEXT_SHARE)
+    return weighted(likeness, TEXT_WEIGHT)
 
 
 def assign(affinity: np.ndarray, min_affinity: float) -> tuple[list[int], float]:

@@ -71,17 +71,22 @@ def _chains(table: TextTable) -> np.ndarray:
     firsts = order[run_starts(track[order])]
     lasts = order[run_starts(track[order][::-1])[::-1]]
     ends, beginnings = Hulls.of(table.quad[lasts]), Hulls.of(table.quad[firsts])
-    previous = np.arange(len(firsts))
     next_looks = Sampling.of(table[lasts]).next_look
     batches = list(nearby_pairs(ends, beginnings, next_looks, table.frame[firsts]))
     pairs = measure(ends, beginnings, *map(np.concatenate, zip(*batches)))
     pairs = pairs.take(pairs.iou > 0.5)
     pairs = pairs.take(heaviest_matching(pairs.a, pairs.b, pairs.iou))
-    previous[pairs.b] = pairs.a
+    chains: np.ndarray = chain_heads(len(firsts), pairs.a, pairs.b)[track]
+    return chains
+
+
+def chain_heads(count: int, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """For each of ``count`` tracks, the first of its chain, where ``after`` follows ``before``."""
+    previous = np.arange(count)
+    previous[after] = before
     while (previous[previous] != previous).any():
         previous = previous[previous]
-    chains: np.ndarray = previous[track]
-    return chains
+    return previous
 
 
 def _shown_again(rows: TextTable, shapes: Shapes, sampling: Sampling) -> np.ndarray:

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from typing import Tuple
+from typing import Any, Tuple
 
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.geometry import Shapes
+from mmvtext_plugins.core.geometry import Shapes, iou_matrix
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.text import normalize
-from mmvtext_plugins.tracking.association import (
-    UNASSIGNED,
-    assign,
-    associate,
-    text_affinity,
-    text_likeness,
-)
+from mmvtext_plugins.tracking.appearance import embed_likeness, unit_vectors
+from mmvtext_plugins.tracking.association import UNASSIGNED, assign, text_likeness, weighted
 from mmvtext_plugins.tracking.captions import LASTING_FRAMES, LONGEST_DROPOUT
 from mmvtext_plugins.tracking.contradiction import PLAUSIBLE_SCORE, SURE_SCORE, contradict
 from mmvtext_plugins.tracking.sampling import LONGEST_STRIDE, SPARSE_STRIDE, STEPS_IN_A_STRIDE
+from mmvtext_plugins.tracking.settings import Settings
 from mmvtext_plugins.tracking.voting import confidence
 
 # A box is half as likely this far from where it is expected: line heights, plus frames of travel.
@@ -38,6 +34,11 @@ _STILL_SPEED = 0.02
 # A box within this of a track's expected place, in line heights, and of its size, in spreads, is
 # that track misread until the second pass finds that the reading lasts. Higher merges more cuts.
 _ON_COURSE = 0.5
+# A box that surely looks like a track counts as this near to it, wherever it is. Higher follows
+# larger jumps, and confuses more copies of one word.
+_NEARNESS_OF_A_LOOKALIKE = 0.3
+# How much of a track's embedding is left after each new box.
+_EMBED_MOMENTUM = 0.7
 
 # Centre, size, height, normalised reading and confidence.
 _Box = Tuple[complex, complex, float, str, float]
@@ -81,6 +82,7 @@ class _Track:
         "centre",
         "confidence",
         "drift",
+        "embed",
         "hits",
         "id",
         "last_centre",
@@ -104,6 +106,7 @@ class _Track:
         self.settled = self.still = False
         self.believed = ""  # its latest sure reading
         self.quad: np.ndarray | None = None
+        self.embed: Any = 0.0  # a fading sum of its boxes' embeddings
 
     def is_on_course(self, box: _Box) -> bool:
         centre, size, height, _, _ = box
@@ -138,19 +141,20 @@ class _Track:
 
 
 class Linker:
-    """Assigns each frame's boxes to the open tracks by position, size and text.
+    """Assigns each frame's boxes to the open tracks by position, size, text and embedding.
 
     Matrices have one row per track and one column per box.
     """
 
-    def __init__(self, memory: int, min_affinity: float, motion: bool) -> None:
-        self._memory, self._min_affinity, self._motion = memory, min_affinity, motion
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._motion = settings, settings.motion
         self._tracks: list[_Track] = []
         self._last_id = 0
         self._frame: int | None = None
         self._stride = 0  # the usual step between two calls, in which gaps are counted
         self._steps: deque[int] = deque(maxlen=STEPS_IN_A_STRIDE)
         self._camera = 0j
+        self._embed_length = 0
 
     def link(self, frame: int, rows: TextTable) -> np.ndarray:
         elapsed = self._advance(frame)
@@ -160,7 +164,8 @@ class Linker:
         size = np.log(shapes.long) * (0.5 / _SIZE_SPREAD) + np.log(shapes.short) * (
             1j / _SIZE_SPREAD
         )
-        readings, weight = list(map(normalize, rows.text)), confidence(rows.score)
+        reads, weight = self._settings.text_weight, confidence(rows.score)
+        readings = list(map(normalize, rows.text)) if reads else [""] * len(rows)
         boxes = list(
             zip(
                 shapes.centre.tolist(),
@@ -172,21 +177,27 @@ class Linker:
         )
         partners: list[_Track | None] = [None] * len(boxes)
         believed = self._believed(readings, rows.score) if self._motion else {}
+        embeds = self._embeds_of(rows, frame)
         if tracks:
             likeness = text_likeness([track.text for track in tracks], readings)
-            by_text = text_affinity(likeness)
+            by_content, look = self._compare_content(likeness, embeds)
             if self._motion:
-                self._forbid_new_captions(by_text, frame, likeness, readings, weight)
+                self._forbid_new_captions(by_content, frame, likeness, readings, weight)
                 while True:
-                    partners = self._assign_by_course(frame, shapes, size, likeness, by_text)
-                    if not self._forbid_contradictions(by_text, frame, boxes, believed, partners):
+                    partners = self._assign_by_course(
+                        frame, shapes, size, likeness, look, by_content
+                    )
+                    if not self._forbid_contradictions(
+                        by_content, frame, boxes, believed, partners
+                    ):
                         break
             else:
-                last_quads = np.array([track.quad for track in tracks])
-                partners = self._partners(
-                    associate(last_quads, rows.quad, by_text, self._min_affinity)
-                )
+                overlap = iou_matrix(np.array([track.quad for track in tracks]), rows.quad)
+                partners = self._assign(self._by_place(overlap, look) * by_content)[0]
         ids = self._update(frame, elapsed, boxes, partners)
+        if embeds is not None:
+            for track, embed in zip(partners, embeds):
+                track.embed = track.embed * _EMBED_MOMENTUM + embed  # type: ignore[union-attr]
         for column, reading in believed.items():
             partners[column].believed = reading  # type: ignore[union-attr]
         if not self._motion:
@@ -207,19 +218,51 @@ class Linker:
         elif elapsed:
             self._steps.append(min(elapsed, LONGEST_STRIDE))
             self._stride = sorted(self._steps)[(len(self._steps) - 1) // 2]
-        oldest = frame - max(self._memory, 2 * self._stride)
+        oldest = frame - max(self._settings.memory, 2 * self._stride)
         self._tracks = [track for track in self._tracks if track.seen >= oldest]
         for track in self._tracks:
             track.centre += track.velocity * elapsed
         return elapsed
 
+    def _embeds_of(self, rows: TextTable, frame: int) -> np.ndarray | None:
+        """The boxes' embeddings as unit vectors, or None if that cue is not in use."""
+        if rows.embeds is None or not self._settings.embed_weight:
+            return None
+        length = rows.embeds.shape[1]
+        if self._embed_length not in (0, length):
+            raise InputError(
+                f"frame {frame + 1}: the embeddings have {length} numbers, and earlier ones had "
+                f"{self._embed_length}"
+            )
+        self._embed_length = length
+        return unit_vectors(rows.embeds)
+
+    def _compare_content(
+        self, likeness: np.ndarray, embeds: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The factor that readings and embeddings give each pair, and the embeddings' likeness."""
+        settings = self._settings
+        by_text = weighted(likeness, settings.text_weight)
+        if embeds is None:
+            return by_text, None
+        known = np.zeros((len(self._tracks), embeds.shape[1]), np.float32)
+        for row, track in zip(known, self._tracks):
+            row += track.embed
+        look = embed_likeness(unit_vectors(known), embeds, settings.embed_threshold)
+        return by_text * weighted(np.nan_to_num(look, nan=1), settings.embed_weight), look
+
+    def _by_place(self, nearness: np.ndarray, look: np.ndarray | None = None) -> np.ndarray:
+        """The factor that place gives each pair. A sure ``look`` makes up for any distance."""
+        if look is not None:
+            least = look**2 * (_NEARNESS_OF_A_LOOKALIKE * self._settings.embed_weight)
+            nearness = np.fmax(nearness, least)
+        weight = self._settings.place_weight
+        return nearness if weight == 1 else weighted(nearness, weight)
+
     def _assign(self, affinity: np.ndarray) -> tuple[list[_Track | None], float]:
         """Each box's track, and the least affinity that a box has with its own."""
-        rows, weakest = assign(affinity, self._min_affinity)
-        return self._partners(rows), weakest
-
-    def _partners(self, rows: list[int]) -> list[_Track | None]:
-        return [None if row == UNASSIGNED else self._tracks[row] for row in rows]
+        rows, weakest = assign(affinity, self._settings.min_affinity)
+        return [None if row == UNASSIGNED else self._tracks[row] for row in rows], weakest
 
     def _assign_by_course(
         self,
@@ -227,7 +270,8 @@ class Linker:
         shapes: Shapes,
         size: np.ndarray,
         likeness: np.ndarray,
-        by_text: np.ndarray,
+        look: np.ndarray | None,
+        by_content: np.ndarray,
     ) -> list[_Track | None]:
         """By each track's size and course. Where that leaves doubt, allow for a camera jolt."""
         state = np.array(
@@ -236,21 +280,24 @@ class Linker:
         centre, track_size, velocity, seen, last_centre = state.T[:, :, None]
         age = (frame - seen.real) / self._stride
         same_size = np.exp(_square(size - track_size) * -0.5)
-        by_looks = by_text * same_size / (age * _FADING + (1 - _FADING))
+        claim = by_content / (age * _FADING + (1 - _FADING))
         reach = (np.abs(velocity) * (_REACH_PER_SPEED * self._stride) + _REACH * shapes.short) ** 2
         miss = shapes.centre - centre
         missed = _square(miss)
         place = reach / (reach + missed)
-        partners, weakest = self._assign(place * by_looks)
+        partners, weakest = self._assign(self._by_place(place * same_size) * claim)
         if weakest > _SURE_AFFINITY:
             return partners
 
         alike = same_size * (0.05 + likeness**2) / age
+        if look is not None:
+            alike *= weighted(np.nan_to_num(look, nan=1), self._settings.embed_weight)
         jolt, trust = _camera_jolt(miss, missed, alike, shapes.short**2)
         jolted = min(trust, 1) * reach / (reach + _square(miss - jolt))
         # A new caption was given the camera's velocity, and has not moved at all.
         standing = reach / (reach * (1 + (age > 3)) + _square(shapes.centre - last_centre))
-        return self._assign(np.maximum(np.maximum(place, jolted), standing) * by_looks)[0]
+        nearness = np.maximum(np.maximum(place, jolted), standing) * same_size
+        return self._assign(self._by_place(nearness, look) * claim)[0]
 
     def _forbid_new_captions(
         self,

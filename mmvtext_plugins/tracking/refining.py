@@ -7,9 +7,11 @@ import numpy as np
 from mmvtext_plugins.core.geometry import Hulls, measure, nearby_pairs, reading_order
 from mmvtext_plugins.core.interpolation import rows_between, track_steps
 from mmvtext_plugins.core.table import TextTable
+from mmvtext_plugins.tracking.appearance import with_returns_joined
 from mmvtext_plugins.tracking.captions import LASTING_FRAMES, with_lines_apart
 from mmvtext_plugins.tracking.contradiction import SURE_SCORE
 from mmvtext_plugins.tracking.sampling import Sampling
+from mmvtext_plugins.tracking.settings import Settings
 from mmvtext_plugins.tracking.voting import Lexicon, confidence, vote_tracks
 
 _LONGEST_FILLED_GAP = 10
@@ -19,8 +21,9 @@ _SCORE_OF_A_GLIMPSE = 0.9
 _SMOOTHING_FRAMES = 2
 
 
-def refine(linked: TextTable, lexicon: Lexicon | None) -> TextTable:
-    table = with_lines_apart(linked)
+def refine(linked: TextTable, lexicon: Lexicon | None, settings: Settings) -> TextTable:
+    """Split and join tracks, vote on their texts, drop doubtful ones, and fill their gaps."""
+    table = with_returns_joined(with_lines_apart(linked), settings).with_embeds(None)
     text, agreement = vote_tracks(table, lexicon)
     table = table.replace(text=text)
     table = _with_steady_shapes(table[~_doubtful(table, agreement)])

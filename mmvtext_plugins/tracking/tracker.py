@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any, Iterable
 
 import numpy as np
@@ -11,38 +11,13 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.tracking.linking import Linker
 from mmvtext_plugins.tracking.refining import refine
+from mmvtext_plugins.tracking.settings import PRESETS, check_setting_names
 from mmvtext_plugins.tracking.tagging import with_tags
 from mmvtext_plugins.tracking.voting import Lexicon, vote_tracks, with_commonest_text
 
 
-@dataclass(frozen=True)
-class Settings:
-    """
-    Attributes:
-        memory: Frames for which an unseen track is kept. More bridges longer occlusions, and
-            gives more chances of a wrong link.
-        min_affinity: The least likeness, from 0 to 1, that links a box to a track. Higher
-            breaks more tracks; lower joins more strangers.
-        motion: Compare boxes with where a track is heading, given its own and the camera's
-            motion. Otherwise the place is the quad IoU with its last box.
-        second_pass: Split captions, fill gaps, drop doubtful tracks and vote by character.
-            Otherwise boxes stay as they are, and a track's text is its commonest reading.
-    """
-
-    memory: int = 12
-    min_affinity: float = 0.1
-    motion: bool = True
-    second_pass: bool = True
-
-
-PRESETS = {
-    "default": Settings(),
-    "paper": Settings(memory=10, min_affinity=0.2, motion=False, second_pass=False),
-}
-
-
 class TextTracker:
-    """Links text boxes into tracks by place and edit distance.
+    """Links text boxes into tracks by place, edit distance and, where they have them, embeddings.
 
     Args:
         preset: ``default``, or ``paper`` for the MMVText paper's plain tracker.
@@ -53,25 +28,31 @@ class TextTracker:
     def __init__(
         self, preset: str = "default", lexicon: Iterable[str] | None = None, **settings: Any
     ) -> None:
-        if preset not in PRESETS:
+        if not isinstance(preset, str) or preset not in PRESETS:
             raise InputError(f"the tracker's preset is {' or '.join(PRESETS)}, not {preset!r}")
-        known = [field.name for field in fields(Settings)]
-        for name in settings.keys() - known:
-            raise InputError(f"the tracker's settings are {', '.join(known)}, not {name!r}")
+        check_setting_names(settings)
         if isinstance(lexicon, str):
             raise InputError("the lexicon is a list of words, not one string")
         self.settings = replace(PRESETS[preset], **settings)
         self.lexicon = Lexicon(lexicon) if lexicon else None
         self.reset()
 
+    @property
+    def needs_embeds(self) -> bool:
+        """Whether embeddings are its only cue."""
+        return not (self.settings.place_weight or self.settings.text_weight)
+
     def reset(self) -> None:
         """Forget every track, before a new video."""
-        self._linker = Linker(
-            self.settings.memory, self.settings.min_affinity, self.settings.motion
-        )
+        self._linker = Linker(self.settings)
 
     def update(self, frame: int, rows: TextTable) -> np.ndarray:
         """The track id of each box in this frame. Frames ascend, and may be skipped."""
+        if rows.embeds is None and len(rows) and self.needs_embeds:
+            raise InputError(
+                f"frame {frame + 1}: the boxes have no embeddings, and the tracker's place_weight "
+                "and text_weight are 0"
+            )
         return self._linker.link(frame, rows)
 
     def finish(self, linked: TextTable) -> TextTable:
@@ -79,7 +60,7 @@ class TextTracker:
         if not len(linked):
             return linked
         if self.settings.second_pass:
-            return with_tags(refine(linked, self.lexicon))
+            return with_tags(refine(linked, self.lexicon, self.settings))
         if self.lexicon:
             return with_tags(linked.replace(text=vote_tracks(linked, self.lexicon)[0]))
         return with_tags(with_commonest_text(linked))

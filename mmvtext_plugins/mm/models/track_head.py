@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import inspect
 from collections import defaultdict
-from typing import Any
+from numbers import Real
+from typing import Any, Mapping
 
 import numpy as np
 import torch
@@ -12,6 +14,7 @@ from mmdet.structures import DetDataSample, TrackDataSample
 from mmengine.structures import InstanceData
 from mmocr.registry import MODELS
 
+from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import upright_bounds, upright_quads
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.mm.samples import as_array, predicted_rows
@@ -22,14 +25,14 @@ from mmvtext_plugins.tracking.tracker import TextTracker
 @MMDET_MODELS.register_module()
 @MODELS.register_module()
 class TextTrackHead(TextTracker):
-    """Links boxes by quad IoU and edit distance. It takes the settings of :class:`TextTracker`."""
+    """Links boxes by place, edit distance and embedding, with the settings of ``TextTracker``."""
 
     def track(self, data_sample: Any, **unused: Any) -> Any:
         """mmdet's tracker interface.
 
         Given one frame's sample, return its tracked instances. Given a ``TrackDataSample``, set
         ``pred_track_instances`` on each of its frames and return it. ``pred_instances`` needs
-        ``polygons`` or ``bboxes``; ``scores`` and ``texts`` are used where present.
+        ``polygons`` or ``bboxes``; ``scores``, ``texts`` and ``embeds`` are used where present.
         """
         if isinstance(data_sample, TrackDataSample):
             for frame_sample in data_sample.video_data_samples:
@@ -49,11 +52,28 @@ class TextTrackHead(TextTracker):
         return tracked
 
 
-class _MMDetTracker:
-    """mmdet's trackers take upright boxes, and give them back filtered and in another order."""
+class MMDetTracker:
+    """One of mmdet's trackers, with our tracker's interface.
 
-    def __init__(self, tracker: Any) -> None:
-        self.tracker = tracker
+    They take upright boxes, and give them back filtered and in another order.
+
+    Args:
+        name: Such as ``mmdet.ByteTracker``.
+        settings: Its own. ``motion`` is a Kalman filter by default.
+    """
+
+    def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
+        kind = MODELS.get(name)
+        if not (isinstance(kind, type) and hasattr(kind, "track")):
+            raise InputError(f"{name}: is not one of mmdet's trackers, such as mmdet.ByteTracker")
+        needs = inspect.signature(kind.track).parameters.keys() & {"model", "img", "feats"}
+        if needs - _defaults_of(kind.track).keys():
+            raise InputError(
+                f"{name}: needs a model of its own. mmdet.ByteTracker and mmdet.OCSORTTracker "
+                "work on boxes alone"
+            )
+        _check_settings(name, kind, settings)
+        self.tracker = kind(**{"motion": {"type": "mmdet.KalmanFilter"}, **settings})
 
     def reset(self) -> None:
         self.tracker.reset()
@@ -81,6 +101,35 @@ class _MMDetTracker:
         return ids
 
 
+def _defaults_of(function: Any) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {one.name: one.default for one in parameters if one.default is not one.empty}
+
+
+def _check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
+    """mmdet checks none of its trackers' settings, so each is compared with its default."""
+    defaults: dict[str, Any] = {}
+    for parent in kind.__mro__[-2::-1]:
+        defaults.update(_defaults_of(parent))
+    for key, value in settings.items():
+        if key not in defaults:
+            raise InputError(f"{name}'s settings are {', '.join(defaults)}, not {key!r}")
+        if not _is_like(value, defaults[key]):
+            like = "a dict" if defaults[key] is None else f"{defaults[key]!r}, and not negative"
+            raise InputError(f"{name}'s {key} must be like {like}, but is {value!r:.60}")
+
+
+def _is_like(value: Any, default: Any) -> bool:
+    if default is None:
+        return value is None or isinstance(value, Mapping)
+    if isinstance(default, dict):
+        has_keys = isinstance(value, Mapping) and value.keys() >= default.keys()
+        return has_keys and all(_is_like(value[key], default[key]) for key in default)
+    if isinstance(default, bool) or isinstance(value, bool) or not isinstance(default, Real):
+        return isinstance(value, type(default)) and isinstance(default, type(value))
+    return isinstance(value, Real) and float(value) >= 0
+
+
 def build_track_head(config: dict[str, Any]) -> Tracker:
     """``type`` is a registered name, ``mmdet.Tracker``, ``module:Class`` or ``file.py:Class``."""
     settings = dict(config)
@@ -88,8 +137,7 @@ def build_track_head(config: dict[str, Any]) -> Tracker:
     if kind != "TextTrackHead":  # left over from our config, where only the type was replaced
         settings.pop("preset", None)
     if isinstance(kind, str) and kind.startswith("mmdet."):
-        settings.setdefault("motion", {"type": "mmdet.KalmanFilter"})
-        return _MMDetTracker(MODELS.build({"type": kind, **settings}))
+        return MMDetTracker(kind, settings)
     if isinstance(kind, str) and ":" in kind:
         kind = import_tracker(kind)
     head: Tracker = MODELS.build({"type": kind, **settings})

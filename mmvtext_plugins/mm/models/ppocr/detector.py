@@ -129,20 +129,20 @@ def _neck_output(graph: OnnxGraph, source: object) -> tuple[str, int]:
 
 
 class _Network(nn.Module):
-    """The whole ONNX graph. It gives the text map's logits, and the neck's ``features``."""
+    """The whole ONNX graph. It gives the text map's logits, the neck's ``features``, and the
+    values that ``also`` names."""
 
     def __init__(self, graph: OnnxGraph, features: str) -> None:
         super().__init__()
         self.graph, self.features = graph, features
 
-    def forward(self, batch: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Tensor, also: Sequence[str] = ()) -> tuple[Tensor, ...]:
         last = self.graph.nodes[-1]
         if last.operator == "Sigmoid":
-            logits, features = self.graph(batch, [last.inputs[0], self.features])
-            return logits, features
+            return tuple(self.graph(batch, [last.inputs[0], self.features, *also]))
         # The server models end in the mean of two maps.
-        chance, features = self.graph(batch, [last.output, self.features])
-        return chance.float().logit(1e-6), features
+        chance, *features = self.graph(batch, [last.output, self.features, *also])
+        return (chance.float().logit(1e-6), *features)
 
 
 class _Head(BaseTextDetHead):
