@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 from mmvtext_plugins.cli.options import (
     Commands,
@@ -15,6 +16,7 @@ from mmvtext_plugins.cli.options import (
     positive,
     whole,
 )
+from mmvtext_plugins.core.errors import InputError
 
 _ENCODINGS = "gbk, or gbk,utf-8 for the truth and the results"
 _EXTRAS = {
@@ -38,12 +40,26 @@ def add_commands(commands: Commands) -> None:
         "--min-score", type=float, default=0.0, metavar="S", help="of a box, for --frame-level"
     )
 
-    summary = "Say how far result B is ahead of result A, with a 95 percent interval."
+    summary = "Put any number of results in one table, with intervals and p-values."
     parser = add_command(commands, "compare", _compare, summary)
-    add_truth_and_results(parser, "PRED_A", "PRED_B")
+    add_truth_and_results(parser)
+    add = parser.add_argument
+    add("PRED", nargs="+", help="results: each a file, folder or zip")
+    add("--names", nargs="+", metavar="NAME", help="one for each result (default: from its path)")
+    add(
+        "--baseline", metavar="NAME", help="what the others are tested against (default: the first)"
+    )
+    add("--metrics", nargs="+", metavar="KEY", help="the columns, such as TID_F1 IDF1 IDSW")
+    add(
+        "--format",
+        default="text",
+        type=str.lower,
+        choices=["text", "markdown", "latex", "csv"],
+        help="of the printed table (default: text)",
+    )
     _add_shared(parser)
-    parser.add_argument("--resamples", type=positive, default=10_000, metavar="N")
-    parser.add_argument("--seed", type=whole, default=0, metavar="N")
+    add("--resamples", type=positive, default=10_000, metavar="N", help="(default: 10000)")
+    add("--seed", type=whole, default=0, metavar="N", help="of the resamples")
 
     parser = add_command(
         commands, "submit", _submit, "Check results and pack them for a benchmark."
@@ -97,18 +113,20 @@ def _evaluate(arguments: argparse.Namespace) -> None:
 
 
 def _compare(arguments: argparse.Namespace) -> None:
-    from mmvtext_plugins.evaluation.compare import compare
+    from mmvtext_plugins.evaluation.compare import compare, name_results
     from mmvtext_plugins.evaluation.score_files import ScoreFiles
 
+    names, results = arguments.names, arguments.PRED
+    if names and not len(names) == len(set(names)) == len(results):
+        raise InputError(f"--names needs {len(results)} different names, one for each result")
     files = ScoreFiles("compare", arguments.json, arguments.table, arguments.force)
-    files.claim(
-        arguments.GT, [arguments.PRED_A, arguments.PRED_B], arguments.protocol, arguments.encoding
-    )
+    files.claim(arguments.GT, results, arguments.protocol, arguments.encoding)
     comparison = compare(
         arguments.GT,
-        arguments.PRED_A,
-        arguments.PRED_B,
-        arguments.protocol,
+        dict(zip(names, results)) if names else name_results(results),
+        protocol=arguments.protocol,
+        baseline=arguments.baseline,
+        metrics=arguments.metrics,
         hota=arguments.hota,
         resamples=arguments.resamples,
         seed=arguments.seed,
@@ -116,7 +134,11 @@ def _compare(arguments: argparse.Namespace) -> None:
         workers=arguments.workers,
     )
     files.write(comparison)
-    print(comparison)
+    if arguments.format == "text":
+        print(comparison)
+    else:  # the table alone goes to a file that the output is sent to
+        print(comparison.table(arguments.format), end="")
+        sys.stderr.writelines(f"{note}\n" for note in comparison.notes)
 
 
 def _submit(arguments: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Sequence
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.evaluation.compare import Comparison
+from mmvtext_plugins.evaluation.comparison import Comparison
 from mmvtext_plugins.evaluation.evaluate import label_paths, pair_inputs
 from mmvtext_plugins.evaluation.scores import Scores
 from mmvtext_plugins.evaluation.subtitle_files import PairedSubtitles
@@ -81,6 +81,8 @@ def _is_unrecorded_output(path: Path, command: str) -> bool:
         return False
     written = path.read_bytes()
     try:
-        return _as_json(_OUTCOME_OF[command](**json.loads(written)).as_dict()).encode() == written
+        saved = json.loads(written)
+        _OUTCOME_OF[command](**saved)  # refuses missing and unknown keys
+        return _as_json(saved).encode() == written
     except (TypeError, ValueError):
         return False

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from typing import Callable, Mapping, Sequence
+from itertools import zip_longest
+from typing import Callable, Mapping, NamedTuple, Sequence, Union
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.text import is_wide
 from mmvtext_plugins.formats.spreadsheet import to_csv
 
 _SECTIONS = {
@@ -45,20 +46,33 @@ _LATEX = {
     "|": r"\textbar{}",
     "[": "{[}",
     "*": "{*}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
 }
+_MARKDOWN_MARKUP = re.compile(r"[\\`*|\[\]<>&~$]|\b_|_\b")
 
-Rows = Sequence[Sequence[str]]
+
+class Cell(NamedTuple):
+    """A table's cell, with ``details``, such as an interval, that are set under its text."""
+
+    text: str
+    bold: bool = False
+    details: tuple[str, ...] = ()
+
+
+Rows = Sequence[Sequence[Union[str, Cell]]]
+_Cells = Sequence[Sequence[Cell]]
 
 
 def printable(text: str) -> str:
-    """A file name cannot break a line or send escape codes to a terminal."""
+    """Escape control characters, so that a name cannot break a line or command a terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def render_scores(
     rows: Sequence[tuple[str, Mapping[str, float]]], protocol: str, style: str
 ) -> str:
-    """The last row has every column."""
+    """Lay out named rows of scores, as a table for each group of metrics that the last row has."""
     if style == "csv":
         keys = list(rows[-1][1])
         lines = [[name, protocol, *(scores.get(key, "") for key in keys)] for name, scores in rows]
@@ -69,7 +83,7 @@ def render_scores(
         if keys:
             header = ["", *(re.sub("^(LOST|REC)_", "", key) for key in keys)]
             body = [
-                [name, *(_cell(scores, key) for key in keys)]
+                [name, *(_score_text(scores, key) for key in keys)]
                 for name, scores in rows
                 if keys[0] in scores
             ]
@@ -77,55 +91,101 @@ def render_scores(
     return "\n".join(parts)
 
 
-def render(title: str, rows: Rows, style: str) -> str:
-    """The first row is the header."""
+def render(title: str, rows: Rows, style: str, legend: str = "") -> str:
+    """Lay out one table. No text in it is taken for markup.
+
+    Args:
+        title: Goes above the table.
+        rows: The header, then the other rows. The first column holds names.
+        style: ``text``, ``markdown`` or ``latex``.
+        legend: Sentences that explain the table.
+
+    Returns:
+        The table's lines.
+    """
     if style not in _RENDERERS:
         raise InputError(f"the style is one of csv, {', '.join(_RENDERERS)}, not {style!r}")
-    return "\n".join(_RENDERERS[style](title, [list(map(printable, row)) for row in rows])) + "\n"
+    cells = [[Cell(printable(one)) if isinstance(one, str) else one for one in row] for row in rows]
+    return "\n".join(_RENDERERS[style](title, cells, printable(legend))) + "\n"
 
 
-def _cell(scores: Mapping[str, float], key: str) -> str:
+def number(value: float) -> str:
+    """A count as it is, and a fraction to four decimals."""
+    return str(value) if isinstance(value, int) else f"{value:.4f}"
+
+
+def _score_text(scores: Mapping[str, float], key: str) -> str:
     if key in _COUNTED_OVER and not any(scores[count] for count in _COUNTED_OVER[key].split()):
         return "-"
-    return str(scores[key]) if isinstance(scores[key], int) else f"{scores[key]:.4f}"
+    return number(scores[key])
 
 
-def _text(title: str, rows: Rows) -> list[str]:
-    def shown(cell: str) -> int:
-        return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in cell)
+def _detail_lines(row: Sequence[Cell]) -> list[tuple[str, ...]]:
+    return list(zip_longest(*(cell.details for cell in row), fillvalue=""))
 
-    widths = [max(map(shown, column)) for column in zip(*rows)]
+
+def _text(title: str, rows: _Cells, legend: str) -> list[str]:
+    def shown(text: str) -> int:
+        return len(text) + sum(map(is_wide, text))
+
+    grid: list[Sequence[str]] = []
+    for row in rows:
+        grid += [["*" * cell.bold + cell.text for cell in row], *_detail_lines(row)]
+    widths = [max(map(shown, column)) for column in zip(*grid)]
     lines = [title]
-    for name, *cells in rows:
-        padded = [cell.rjust(width) for cell, width in zip(cells, widths[1:])]
+    for name, *texts in grid:
+        padded = [text.rjust(width) for text, width in zip(texts, widths[1:])]
         lines.append("  ".join([name + " " * (widths[0] - shown(name)), *padded]))
-    return lines
+    return [*lines, legend] if legend else lines
 
 
-def _markdown(title: str, rows: Rows) -> list[str]:
-    def line(row: Sequence[str]) -> str:
-        cells = (re.sub(r"[\\`*|\[\]<>&~$]|\b_|_\b", r"\\\g<0>", cell) for cell in row)
-        return f"| {' | '.join(cells)} |"
+def _markdown(title: str, rows: _Cells, legend: str) -> list[str]:
+    def escaped(text: str) -> str:
+        return _MARKDOWN_MARKUP.sub(r"\\\g<0>", text)
 
+    def written(cell: Cell) -> str:
+        stars = "**" * cell.bold
+        return " ".join([stars + escaped(cell.text) + stars, *cell.details])
+
+    header, *body = (f"| {' | '.join(map(written, row))} |" for row in rows)
     rule = "|:--" + "|--:" * (len(rows[0]) - 1) + "|"
-    return [f"**{title}**", "", line(rows[0]), rule, *map(line, rows[1:])]
+    return [f"**{title}**", "", header, rule, *body, *(["", escaped(legend)] if legend else [])]
 
 
-def _latex(title: str, rows: Rows) -> list[str]:
+def _latex(title: str, rows: _Cells, legend: str) -> list[str]:
+    """Needs no package, but for names in a script such as Chinese."""
     escapes = str.maketrans(_LATEX)
-    lines = [" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in rows]
+
+    def escaped(text: str) -> str:
+        with_minus = re.sub(r"(?<![^\[ ])-(?=\d)", "\0", text)
+        # TeX would join two hyphens into a dash.
+        return re.sub("-(?=-)", "-{}", with_minus.translate(escapes)).replace("\0", "$-$")
+
+    def written(row: Sequence[Cell]) -> str:
+        texts = [rf"\textbf{{{escaped(c.text)}}}" if c.bold else escaped(c.text) for c in row]
+        small = [
+            " & ".join(text and rf"{{\scriptsize {escaped(text)}}}" for text in line)
+            for line in _detail_lines(row)
+        ]
+        return " \\\\[-3pt]\n".join([" & ".join(texts), *small]) + r" \\"
+
+    header, *body = map(written, rows)
+    is_dense = any(cell.details for row in rows for cell in row)
     return [
         r"\begin{table}",
-        rf"\caption{{{title.translate(escapes)}}}",
-        rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}",
-        lines[0] + r" \hline",
-        *lines[1:],
+        *([r"\centering\small\setlength{\tabcolsep}{2pt}"] if is_dense else []),
+        rf"\caption{{{escaped(f'{title}. {legend}' if legend else title)}}}",
+        r"\smallskip",
+        rf"\begin{{tabular}}{{l{('c' if is_dense else 'r') * (len(rows[0]) - 1)}}} \hline",
+        header + r" \hline",
+        *body,
+        r"\hline",
         r"\end{tabular}",
         r"\end{table}",
     ]
 
 
-_RENDERERS: dict[str, Callable[[str, Rows], list[str]]] = {
+_RENDERERS: dict[str, Callable[[str, _Cells, str], list[str]]] = {
     "text": _text,
     "markdown": _markdown,
     "latex": _latex,

@@ -166,7 +166,7 @@ def score_videos(
     def weigh(per_video: np.ndarray) -> np.ndarray:
         return per_video.sum(0) if weights is None else np.tensordot(weights, per_video, 1)
 
-    scores = {}
+    scores, counted = {}, weigh(np.ones(len(videos)))
     for family, scorer in _scorers(protocol, with_text).items():
         if family not in videos[0]:
             continue
@@ -174,7 +174,7 @@ def score_videos(
         if protocol.averages_videos and family.startswith(("clear", "hota", "losses")):
             for key, values in scorer(counts).items():
                 is_count = values.dtype.kind == "i"
-                scores[key] = weigh(values) if is_count else weigh(values) / len(videos)
+                scores[key] = weigh(values) if is_count else weigh(values) / counted
         else:
             scores.update(scorer(type(counts)(*map(weigh, counts))))
     if weights is None:

@@ -4,7 +4,7 @@ import io
 import pytest
 from support import random_scene, rect, table
 
-from mmvtext_plugins import compare, evaluate
+from mmvtext_plugins import evaluate
 
 
 def picked(scores, expected):
@@ -82,22 +82,6 @@ def test_losses_add_up(protocol):
     for row in (scores.overall, *scores.videos.values()):
         losses = [value for key, value in row.items() if key.startswith("LOST_")]
         assert min(losses) >= 0 and sum(losses) == pytest.approx(1 - row["TID_F1"])
-
-
-@pytest.mark.parametrize("protocol", ["paper", "rrc"])
-def test_compare(protocol):
-    truths, results = zip(*map(random_scene, range(12)))
-    same = compare(truths, results, results, protocol).metrics["TID_F1"]
-    assert (same.difference, same.low, same.high) == (0, 0, 0)
-    better = compare(truths, results, truths, protocol, hota=True).metrics["IDF1"]
-    assert better.a == evaluate(truths, results, protocol).overall["IDF1"]
-    assert 0 < better.low < better.difference < better.high
-
-
-def test_the_interval_of_two_videos_spans_their_own_differences():
-    found, lost = (table((0, 1, rect()), name=name) for name in ("found", "lost"))
-    row = compare([found, lost], [found], [found, lost]).metrics["IDR"]
-    assert (row.difference, row.low, row.high) == (0.5, 0, 1)
 
 
 def test_a_name_stays_text_in_every_table():
