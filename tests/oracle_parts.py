@@ -16,12 +16,13 @@ from mmocr.registry import HOOKS, MODELS
 class OracleDetector(BaseModel):
     """Gives each readable box as a polygon of five corners, except on every ``miss``-th frame.
 
-    ``ids`` is ``true``, or ``new`` for another id on every frame.
+    ``ids`` is ``true``, or ``new`` for another id on every frame. With ``embeds``, each box gets
+    an embedding that gives its track away.
     """
 
-    def __init__(self, reads=True, miss=0, ids=None):
+    def __init__(self, reads=True, miss=0, ids=None, embeds=False):
         super().__init__(data_preprocessor={"type": "TextDetDataPreprocessor"})
-        self.reads, self.miss, self.ids = reads, miss, ids
+        self.reads, self.miss, self.ids, self.embeds = reads, miss, ids, embeds
         self.unused = torch.nn.Parameter(torch.zeros(1))
 
     def forward(self, inputs, data_samples, mode):
@@ -37,6 +38,8 @@ class OracleDetector(BaseModel):
             if self.ids and len(rows):
                 offset = 1000 * place.frame * (self.ids == "new")
                 sample.pred_instances.instances_id = torch.from_numpy(rows.track + offset)
+            if self.embeds:
+                sample.pred_instances.embeds = torch.eye(64)[rows.track % 64]
             if self.reads:
                 sample.pred_instances.texts = list(rows.text)
         return data_samples

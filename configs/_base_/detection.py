@@ -30,22 +30,22 @@ test_pipeline = [
 
 train_dataloader = dict(
     batch_size=16,
-    num_workers=2,
+    num_workers="auto",
     persistent_workers=False,
     sampler=dict(type="FrameSampler", samples_per_epoch=12_000),
     dataset=dict(type="MMVTextDataset", split="train", pipeline=train_pipeline),
 )
 val_dataloader = dict(
-    batch_size=1,
-    num_workers=1,
+    batch_size="auto",
+    num_workers="auto",
     sampler=dict(type="VideoSampler"),
     dataset=dict(
         type="MMVTextDataset", split="val", max_frames=200, test_mode=True, pipeline=test_pipeline
     ),
 )
 test_dataloader = dict(
-    batch_size=1,
-    num_workers=1,
+    batch_size="auto",
+    num_workers="auto",
     sampler=dict(type="VideoSampler"),
     dataset=dict(type="MMVTextDataset", split="test", test_mode=True, pipeline=test_pipeline),
 )

@@ -23,6 +23,8 @@ default_hooks = dict(
     targets=dict(type="TargetHook"),
     input_counts=dict(type="InputCountHook"),
     dictionary=dict(type="DictionaryHook"),
+    engine=dict(type="EngineHook"),
+    speed=dict(type="SpeedHook"),
     visualization=dict(type="TrackVisualizationHook", enable=False),
 )
 visualizer = dict(type="TrackVisualizer", vis_backends=[dict(type="LocalVisBackend")])

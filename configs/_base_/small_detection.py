@@ -16,12 +16,11 @@ test_pipeline[1] = dict(type="Resize", scale=(512, 288), keep_ratio=True)
 
 train_dataloader = dict(
     batch_size=8,
-    num_workers=0,
     sampler=dict(samples_per_epoch=1_800, run_length=8),
     dataset=dict(pipeline=train_pipeline),
 )
-val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))
-test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+val_dataloader = dict(dataset=dict(pipeline=test_pipeline, max_frames=10))
+test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 
 train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=3, val_interval=1)
 optim_wrapper = dict(type="OptimWrapper", optimizer=dict(type="AdamW", lr=4e-3, weight_decay=0.01))

@@ -7,6 +7,8 @@ with needs_extra("mm"):
 
     compat.repair_stack()  # before anything imports mmocr or mmdet
 
-    from mmvtext_plugins.mm import datasets, hooks, metrics, models, visualization
+    from mmvtext_plugins.mm import datasets, hooks, loaders, metrics, models, speed, visualization
 
-__all__ = ["datasets", "hooks", "metrics", "models", "visualization"]
+    loaders.extend_runner()
+
+__all__ = ["datasets", "hooks", "metrics", "models", "speed", "visualization"]

@@ -130,6 +130,21 @@ class LoaderShapeHook(Hook):
 
 
 @HOOKS.register_module()
+class EngineHook(Hook):
+    """Give a spotter the detector's pipeline, with which its ``engine`` prepares pictures."""
+
+    def before_val(self, runner: Any) -> None:
+        self._hand_over(_model(runner), runner.val_dataloader.dataset)
+
+    def before_test(self, runner: Any) -> None:
+        self._hand_over(_model(runner), runner.test_dataloader.dataset)
+
+    def _hand_over(self, model: Any, dataset: Any) -> None:
+        if isinstance(model, VideoTextSpotter) and model.engine:
+            model.detector_pipeline = getattr(dataset, "datasets", [dataset])[0].pipeline.transforms
+
+
+@HOOKS.register_module()
 class DeviceHook(Hook):
     """Stop at once, and say what to install, if torch has no kernels for the GPU."""
 

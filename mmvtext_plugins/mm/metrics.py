@@ -27,6 +27,7 @@ from mmvtext_plugins.formats.sources import Source
 from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.mm.models.track_head import build_track_head
 from mmvtext_plugins.mm.samples import place_of, predicted_rows
+from mmvtext_plugins.mm.speed import TRACKING, timed
 from mmvtext_plugins.runtime.ownership import Owner
 from mmvtext_plugins.tracking.run import checked_ids, finish_tracks
 from mmvtext_plugins.video.pool import read_frame
@@ -60,7 +61,8 @@ class VideoTextMetric(_GatheredMetric):
     Args:
         protocols: The first also gets the extras, and is the one saved as ``scores.json``.
         hota, frame_level, breakdown, explain, min_score: The extras, as for ``evaluate``.
-        track_head: Links the boxes of a model that gives no ids. By default the paper's tracker.
+        track_head: Links the boxes of a model that gives no ids, with their ``embeds`` if it
+            gives those. By default the paper's tracker.
         out_dir: Where ``detections/``, ``tracks/`` and the scores are saved. By default they are
             saved beside the log, and only for the test split.
         force: Replace files in ``out_dir`` that no test wrote, or that were changed since.
@@ -96,6 +98,7 @@ class VideoTextMetric(_GatheredMetric):
         self.saved_tracks: list[LabelFile] = []
         self._frames: dict[object, list[_Frame]] = defaultdict(list)
 
+    @timed(None)
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
             place = place_of(sample)
@@ -138,7 +141,7 @@ class VideoTextMetric(_GatheredMetric):
         found = TextTable.concatenate([frame.rows for frame in frames])
         truth = place.video.labels.read().only_frames(found.labelled_frames)
         detections = found.without_ids()
-        with located(truth.name):
+        with located(truth.name), timed(TRACKING):
             tracks, whose_ids = self._tracks(found, frames, place.video.pixels)
         tracks = tracks.only_frames(found.labelled_frames)
         folder = self._folder(place.split)

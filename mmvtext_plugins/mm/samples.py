@@ -1,4 +1,4 @@
-"""From MMOCR's data samples to our table."""
+"""Between MMOCR's data samples and our table."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from mmengine.structures import InstanceData
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import polygons_to_quads
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
+from mmvtext_plugins.core.text import CAPTION
 from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.ocr.maps import Found
 
@@ -58,3 +60,19 @@ def predicted_rows(instances: Any, frame: int) -> TextTable:
         labelled_frames=[frame],
         embeds=None if embeds is None else as_array(embeds),
     )
+
+
+def as_instances(rows: TextTable) -> InstanceData:
+    """One frame's tracked rows as ``pred_instances``: the reverse of :func:`predicted_rows`."""
+    instances = InstanceData(
+        polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
+        scores=torch.from_numpy(rows.score),
+        instances_id=torch.from_numpy(rows.track),
+    )
+    if rows.text.present.any():
+        instances.texts = rows.text.tolist()
+    if rows.category.present.any():
+        instances.caption_scores = torch.from_numpy(rows.category.test(CAPTION.__eq__)).float()
+    if rows.embeds is not None:
+        instances.embeds = torch.from_numpy(rows.embeds)
+    return instances

@@ -127,7 +127,7 @@ class TrackVisualizationHook(Hook):
     ) -> None:
         for index, sample in enumerate(outputs if self.enable else ()):
             place = sample.get("frame_place")
-            line = "line", batch_idx * runner.test_dataloader.batch_size + index
+            line = "line", batch_idx * runner.test_dataloader.batch_sampler.batch_size + index
             name, step = (place.video.labels.name, place.frame + 1) if place else line
             self._draw(runner, data_batch["inputs"][index], sample, name, step)
 

@@ -154,6 +154,42 @@ def test_the_pretrained_pair_needs_no_training(make_runner):
         make_runner("dbnet_small_mmvtext.py", settings).test()
 
 
+def test_a_batch_of_frames_gives_what_single_frames_give(make_runner, monkeypatch):
+    batches, read = [], PPOCRRecognizer.predict
+    monkeypatch.setattr(
+        PPOCRRecognizer, "predict", lambda *given: batches.append(len(given[1])) or read(*given)
+    )
+    found, calls = [], []
+    for size in (1, 2):
+        loader = {"batch_size": size, "dataset": {"max_frames": 3}}
+        settings = {"load_from": "pretrained", "test_dataloader": loader}
+        runner = make_runner(SPOTTER, {**settings, "model.detector.precision": "float32"})
+        assert runner.test()["FPS/recognition"] > 0
+        found.append(read_labels(Path(runner.log_dir) / "detections"))
+        calls.append(len(batches) - sum(calls))
+    assert len(runner.test_dataloader) == 4 and calls[1] < calls[0]
+    for alone, together in zip(*found):
+        assert len(alone) and alone.text.tolist() == together.text.tolist()
+        assert np.allclose(alone.quad, together.quad, atol=0.11)
+
+
+@pytest.mark.parametrize("engine", ["every_frame", "scheduled"])
+def test_the_spotter_can_run_under_the_engine(make_runner, engine):
+    frames = {"max_frames": 6, "indices": 6}
+    settings = {"load_from": "pretrained", "model.engine": engine}
+    runner = make_runner(SPOTTER, {**settings, "test_dataloader.dataset": frames})
+    scores = runner.test()
+    assert scores["paper/TID_F1"] > 0.6 and scores["FPS/detection"] > scores["FPS/overall"]
+    assert runner.model._engine_tracks.labelled_frames.tolist() == list(range(6))
+
+
+def test_the_engines_settings_are_checked(make_runner):
+    with pytest.raises(InputError, match="every_frame or scheduled, not True"):
+        make_runner(SPOTTER, {"model.engine": True})
+    with pytest.raises(InputError, match="needs a recognizer"):
+        make_runner(SPOTTER, {"model.engine": "scheduled", "model.recognizer": None})
+
+
 def test_the_spotter_can_track_words(make_runner):
     settings = {"load_from": "pretrained", "test_dataloader.dataset.max_frames": 2}
     runner = make_runner("ppocr_mmvtext.py", {**settings, "model.words": True})

@@ -1,16 +1,22 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from mmengine.structures import InstanceData
-from support import CONFIGS, ROOT
+from support import CONFIGS, ROOT, rect
 
 from mmvtext_plugins import InputError, evaluate, extract, read_labels, spot_files, track
 from mmvtext_plugins.core.labels import readable_lines
+from mmvtext_plugins.mm import metrics as metrics_module
 from mmvtext_plugins.mm.checkpoints import read_checkpoint
+from mmvtext_plugins.mm.datasets import MMVTextDataset
+from mmvtext_plugins.mm.models.track_head import build_track_head
+from mmvtext_plugins.mm.samples import predicted_rows
 from mmvtext_plugins.mm.work_folders import find_checkpoint
 from mmvtext_plugins.ocr.maps import DBDecoder
+from mmvtext_plugins.video.reader import open_video
 
 SPOTTER = "dbnet_crnn_small_mmvtext.py"
 
@@ -79,6 +85,66 @@ def test_a_models_own_ids_are_scored_as_they_are(oracle, dataset, ids, in_a_spot
     one_box_a_track = sum(len(set(t.track)) for t in readable) / sum(map(len, readable))
     assert metrics["paper/IDF1"] == pytest.approx(1 if ids == "true" else one_box_a_track)
     assert "scored are the model's own" in Path(runner.logger.log_file).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("in_a_spotter", [False, True])
+def test_a_tracker_gets_the_embeddings_and_the_pixels(oracle, dataset, in_a_spotter):
+    seen = []
+
+    class ByEmbedding:
+        def reset(self):
+            pass
+
+        def update(self, frame, rows, image):
+            seen.append(image)
+            return rows.embeds.argmax(1) if len(rows) else []
+
+    model, head = {"type": "OracleDetector", "embeds": True}, {"type": ByEmbedding}
+    if in_a_spotter:
+        model = {"type": "VideoTextSpotter", "detector": model}
+    runner = oracle(None, model={"_delete_": True, **model})
+    owner = runner.model if in_a_spotter else runner.test_evaluator.metrics[0]
+    owner.track_head = build_track_head(head)
+    assert runner.test()["paper/IDF1"] == 1
+    first = open_video(runner.test_dataloader.dataset.videos[0].pixels)
+    assert len(seen) == 24 and all((seen[i] == first.read(i)).all() for i in range(12))
+    assert "embeds" not in next(Path(runner.log_dir).glob("tracks/*")).read_text("utf-8")
+
+
+def test_ids_that_are_not_integers_are_refused():
+    instances = {"polygons": [rect()], "instances_id": torch.tensor([0.7])}
+    with pytest.raises(InputError, match=r"frame 3: .*one integer for each of the 1 polygons"):
+        predicted_rows(instances, 2)
+
+
+def test_a_test_reports_its_speed_by_stage(oracle, monkeypatch):
+    """The clock moves only when a stage works: 1 s to detect a frame, and 3 s to link it."""
+    import oracle_parts
+
+    clock = SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr("mmvtext_plugins.mm.speed.time", clock)
+
+    def slowed(owner, name, seconds):
+        work = getattr(owner, name)
+
+        def slowly(*arguments, **settings):
+            clock.now += seconds
+            return work(*arguments, **settings)
+
+        monkeypatch.setattr(owner, name, slowly)
+
+    runner = oracle(
+        {"type": "TextTrackHead"},
+        **{"test_dataloader.num_workers": 0, "test_dataloader.batch_size": 4},
+    )
+    slowed(oracle_parts.OracleDetector, "forward", 1 * 4)
+    slowed(runner.model.track_head, "update", 3)
+    slowed(MMVTextDataset, "pack", 4)
+    slowed(metrics_module, "tally_video", 1000)
+    speeds = {key: 1 / value for key, value in runner.test().items() if key.startswith("FPS/")}
+    seconds = {"FPS/overall": 8, "FPS/loading": 4, "FPS/detection": 1, "FPS/tracking": 3}
+    assert speeds == pytest.approx(seconds)
+    assert "Frames a second: overall 0.1," in Path(runner.logger.log_file).read_text("utf-8")
 
 
 def test_a_test_never_replaces_corrected_tracks(oracle, tmp_path):

@@ -13,6 +13,7 @@ from mmvtext_plugins.mm.datasets.samplers import (
     FrameSampler,
     KeyframeSampler,
     TrackSampler,
+    VideoBatchSampler,
     VideoSampler,
     WidthBatchSampler,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "RandomLineDamage",
     "RandomWarp",
     "TrackSampler",
+    "VideoBatchSampler",
     "VideoSampler",
     "WidthBatchSampler",
 ]

@@ -172,7 +172,11 @@ class TrackSampler(FrameSampler):
 
 @DATA_SAMPLERS.register_module()
 class VideoSampler(Sampler):
-    """Every sample once and in order, with each video whole on one rank, balanced by length."""
+    """Every sample once and in order, with each video whole on one rank, balanced by length.
+
+    Attributes:
+        indices, lengths: This rank's samples, and how many of them each of its videos has.
+    """
 
     def __init__(self, dataset: Any, seed: int | None = None) -> None:
         parts = getattr(dataset, "datasets", [dataset])
@@ -185,12 +189,35 @@ class VideoSampler(Sampler):
             owner[video] = load.argmin()
             load[owner[video]] += lengths[video]
         self.indices = np.flatnonzero(np.repeat(owner, lengths) == rank)
+        self.lengths = lengths[owner == rank]
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __iter__(self) -> Iterator[int]:
         return iter(self.indices.tolist())
+
+
+@DATA_SAMPLERS.register_module()
+class VideoBatchSampler(Sampler):
+    """Batches that each lie within one video. Frames of two sizes would be padded to one, and that
+    changes what a detector finds. A loader of frames with ``VideoSampler`` gets this by default.
+
+    Args:
+        sampler: A :class:`VideoSampler`.
+        batch_size: The most samples in a batch.
+    """
+
+    def __init__(self, sampler: VideoSampler, batch_size: int) -> None:
+        self.sampler, self.batch_size = sampler, batch_size
+
+    def __len__(self) -> int:
+        return int(np.ceil(self.sampler.lengths / self.batch_size).sum())
+
+    def __iter__(self) -> Iterator[list[int]]:
+        for video in np.split(self.sampler.indices, np.cumsum(self.sampler.lengths)):
+            for start in range(0, len(video), self.batch_size):
+                yield video[start : start + self.batch_size].tolist()
 
 
 @DATA_SAMPLERS.register_module()

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from functools import lru_cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Iterable, Sequence
 
 import numpy as np
-import torch
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.model import BaseModel
 from mmengine.runner import load_state_dict
-from mmengine.structures import InstanceData
 from mmocr.registry import MODELS
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.words import as_words
 from mmvtext_plugins.mm.checkpoints import (
     PRETRAINED,
@@ -23,16 +23,23 @@ from mmvtext_plugins.mm.checkpoints import (
     unfit_weights,
 )
 from mmvtext_plugins.mm.configs import read_config
+from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.models.dictionary import check_characters
+from mmvtext_plugins.mm.models.engine import SpotterModels, spot_video
 from mmvtext_plugins.mm.models.ppocr.recognizer import PPOCRRecognizer
 from mmvtext_plugins.mm.models.track_head import build_track_head
-from mmvtext_plugins.mm.samples import place_of, predicted_rows
+from mmvtext_plugins.mm.samples import as_instances, place_of, predicted_rows
+from mmvtext_plugins.mm.speed import LOADING, RECOGNITION, TRACKING, timed
 from mmvtext_plugins.mm.work_folders import find_checkpoint
 from mmvtext_plugins.ocr import ppocr_recognition
 from mmvtext_plugins.ocr.models import Reading, in_batches_of_one_shape
 from mmvtext_plugins.tracking.run import checked_ids
 from mmvtext_plugins.video.pool import read_frame
+
+EVERY_FRAME, SCHEDULED = "every_frame", "scheduled"
+# PP-OCR's scores for one line take megabytes, so a batch of crowded frames is read in parts.
+_LINES_AT_ONCE = 32
 
 
 def _is_pretrained(part: Any) -> bool:
@@ -45,7 +52,7 @@ class VideoTextSpotter(BaseModel):
 
     A checkpoint may hold the whole spotter or either part. Training trains the detector, and
     leaves the recogniser as it is. If the detector gives ``instances_id``, those ids are kept and
-    the tracking head is not used.
+    the tracking head is not used. If it gives ``embeds``, the head gets them with the boxes.
 
     Args:
         detector: Any MMOCR model that gives ``pred_instances.polygons`` and ``scores``.
@@ -57,7 +64,13 @@ class VideoTextSpotter(BaseModel):
         min_score: Drop a box that is read, if the detector's score times the reading's confidence
             is below this. The paper keeps every box.
         words: Split each line at its spaces, and track the words. ICDAR, DSText and RoadText are
-            labelled so.
+            labelled so. The tracking head links them even if the detector gives ids for lines.
+        engine: ``every_frame`` or ``scheduled`` runs both networks under the engine of ``spot``,
+            which follows each line by its pixels and reads its best crops. The detector sees every
+            frame, or those that the engine chooses. ``track_head`` and ``min_score`` are not used.
+
+    Attributes:
+        detector_pipeline: The test pipeline, which ``EngineHook`` sets for the engine.
     """
 
     def __init__(
@@ -69,18 +82,24 @@ class VideoTextSpotter(BaseModel):
         recognizer_weights: str | None = None,
         min_score: float = 0.0,
         words: bool = False,
+        engine: str | None = None,
     ) -> None:
         super().__init__()
-        self.min_score, self.words = min_score, words
+        if engine not in (None, EVERY_FRAME, SCHEDULED):
+            raise InputError(
+                f"the spotter's engine is {EVERY_FRAME} or {SCHEDULED}, not {engine!r}"
+            )
+        if engine and recognizer is None:
+            raise InputError("the spotter's engine needs a recognizer, to read each line's crops")
+        self.min_score, self.words, self.engine = min_score, words, engine
+        self.detector_pipeline: Sequence[Any] | None = None
         self.detector = MODELS.build(detector)
         self.data_preprocessor = self.detector.data_preprocessor
         self.recognizer: Any = None
         self._unloaded = {"detector": detector_weights} if self.detector.state_dict() else {}
         if recognizer is not None:
             config = read_config(recognizer) if isinstance(recognizer, str) else recognizer
-            # Several processes refuse a model with nothing to train, even to test it.
-            has_nothing_else = not list(self.detector.parameters())
-            self.recognizer = MODELS.build(config["model"]).requires_grad_(has_nothing_else)
+            self.recognizer = MODELS.build(config["model"]).requires_grad_(False)
             self.crop_steps = config["test_pipeline"]
             self.crop_pipeline = Compose(with_video_loader(self.crop_steps))
             self._unloaded["recognizer"] = recognizer_weights
@@ -163,63 +182,107 @@ class VideoTextSpotter(BaseModel):
         if mode != "predict":
             return self.detector(inputs, data_samples, mode=mode)
         self.load_missing_weights()
+        if self.engine:
+            return list(map(self._from_engine, data_samples))
         samples = self.detector(inputs, data_samples, mode=mode)
-        for sample in samples:
-            self._read_and_link(sample)
-        return samples
+        places = list(map(place_of, samples))
+        images = [lru_cache(None)(partial(_frame_pixels, place)) for place in places]
+        found = [predicted_rows(s.pred_instances, at.frame) for s, at in zip(samples, places)]
+        readings: Sequence[list[Reading] | None] = [None] * len(samples)
+        if self.recognizer is not None:
+            with timed(RECOGNITION):
+                pixels = (image() if len(rows) else None for image, rows in zip(images, found))
+                readings = self.read_together(pixels, [rows.quad for rows in found])
+        with timed(TRACKING):
+            return list(map(self._linked, samples, found, readings, images))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        """What each quad of a BGR image reads. PP-OCR's crops get margins, as in ``spot``."""
-        if isinstance(self.recognizer, PPOCRRecognizer):
-            cuts = ppocr_recognition.with_margins(quads)
-            return list(map(ppocr_recognition.placed, self._read_crops(image, cuts), cuts))
-        return self._read_crops(image, quads)
+        """What each quad of one BGR picture reads."""
+        return self.read_together([image], [quads])[0]
 
-    def _read_crops(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        blank = {"img": image, "img_path": None, "instances": [{"text": ""}]}
-        lines = [self.crop_pipeline({**blank, "quad": quad}) for quad in quads]
+    def read_together(
+        self, images: Iterable[Any], quads: Sequence[np.ndarray]
+    ) -> list[list[Reading]]:
+        """Read the lines of several pictures together. PP-OCR's crops get margins, as in ``spot``.
+
+        Args:
+            images: BGR pictures. One that has no quads may be None.
+            quads: For each picture, its lines, of shape (lines, 4, 2).
+
+        Returns:
+            For each picture, a reading of each line.
+        """
+        has_margins = isinstance(self.recognizer, PPOCRRecognizer)
+        cuts = list(map(ppocr_recognition.with_margins, quads)) if has_margins else quads
+        blank = {"img_path": None, "instances": [{"text": ""}]}
+        lines = [
+            self.crop_pipeline({**blank, "img": image, "quad": cut})
+            for image, own in zip(images, cuts)
+            for cut in own
+        ]
         shapes = [line["inputs"].shape for line in lines]
-        return in_batches_of_one_shape(self._read_alike, lines, shapes)
+        readings = iter(in_batches_of_one_shape(self._read_alike, lines, shapes))
+        if has_margins:
+            readings = map(ppocr_recognition.placed, readings, chain.from_iterable(cuts))
+        return [list(islice(readings, len(own))) for own in cuts]
 
-    def _read_alike(self, lines: list[Any]) -> list[Reading]:
-        samples = self.recognizer.test_step(pseudo_collate(lines))
-        texts = (sample.pred_text for sample in samples)
-        return [Reading.of(text.item, text.score, text.get("columns", ())) for text in texts]
+    def _read_alike(self, lines: list[Any]) -> Iterable[Reading]:
+        for start in range(0, len(lines), _LINES_AT_ONCE):
+            batch = pseudo_collate(lines[start : start + _LINES_AT_ONCE])
+            for text in (sample.pred_text for sample in self.recognizer.test_step(batch)):
+                yield Reading.of(text.item, text.score, text.get("columns", ()))
 
-    def _read_and_link(self, sample: Any) -> None:
+    def _next_place(self, sample: Any) -> FramePlace:
         place = place_of(sample)
-        if place.position == 0:
-            self.track_head.reset()
-        elif self._expected != (place.video, place.position):
+        if place.position and self._expected != (place.video, place.position):
             raise InputError("a spotter needs each video's frames in order: use VideoSampler")
         self._expected = place.video, place.position + 1
+        return place
 
-        image = lru_cache(None)(partial(read_frame, place.video.pixels, place.frame))
-        rows = predicted_rows(sample.pred_instances, place.frame)
+    def _linked(
+        self,
+        sample: Any,
+        rows: TextTable,
+        readings: list[Reading] | None,
+        image: Callable[[], np.ndarray],
+    ) -> Any:
+        """The sample, with the detector's ``rows`` given their readings and ids."""
+        place = self._next_place(sample)
+        if place.position == 0:
+            self.track_head.reset()
         caption_scores = sample.pred_instances.get("caption_scores")
         kept, centres = np.arange(len(rows)), None
-        if self.recognizer is not None and len(rows):
-            readings = self.read(image(), rows.quad)
+        if readings:
             rows = rows.with_text([reading.text for reading in readings])
             rows = rows.replace(score=rows.score * [reading.confidence for reading in readings])
             kept = np.flatnonzero(~(rows.score < self.min_score))  # a box with no score stays
             rows, centres = rows[kept], [readings[row].centres for row in kept]
         if self.words:
-            kept = np.repeat(kept, [max(len(text.split()), 1) for text in rows.text])
+            kept = np.repeat(kept, [max(len((text or "").split()), 1) for text in rows.text])
             rows = as_words(rows, centres)
-        caption_scores = None if caption_scores is None else caption_scores[kept]
         if self.words or "instances_id" not in sample.pred_instances:
             rows = rows.replace(track=checked_ids(self.track_head, place.frame, rows, image))
             # The metric runs this same head's second pass when the video ends.
             sample.set_field(self.track_head, "track_head", field_type="metainfo")
-        sample.pred_instances = InstanceData(
-            polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
-            scores=torch.from_numpy(rows.score),
-            instances_id=torch.from_numpy(rows.track),
-        )
+        sample.pred_instances = as_instances(rows)
         if caption_scores is not None:
-            sample.pred_instances.caption_scores = caption_scores
-        if rows.embeds is not None:
-            sample.pred_instances.embeds = torch.from_numpy(rows.embeds)
-        if rows.text.present.any():
-            sample.pred_instances.texts = rows.text.tolist()
+            sample.pred_instances.caption_scores = caption_scores[kept]
+        return sample
+
+    @timed(TRACKING)
+    def _from_engine(self, sample: Any) -> Any:
+        """The sample with its part of the engine's tracks, which are made as its video starts."""
+        place = self._next_place(sample)
+        if self.detector_pipeline is None:
+            raise InputError("the spotter's engine needs EngineHook among the config's hooks")
+        if place.position == 0:
+            models = SpotterModels(self, self.detector_pipeline)
+            self._engine_tracks = spot_video(place, models, self.engine == EVERY_FRAME, self.words)
+        rows = self._engine_tracks[self._engine_tracks.rows_of(place.frame)]
+        sample.pred_instances = as_instances(rows)
+        return sample
+
+
+@timed(LOADING)
+def _frame_pixels(place: FramePlace) -> np.ndarray:
+    return read_frame(place.video.pixels, place.frame)

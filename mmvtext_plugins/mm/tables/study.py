@@ -157,7 +157,8 @@ class Study:
 
     def _test_lines(self, name: str) -> Record:
         scores = Runner.from_cfg(self._tested_config(name)).test()
-        return {"overall": {key.partition("/")[2]: value for key, value in scores.items()}}
+        keys = [key for key in scores if key.startswith("paper/")]
+        return {"overall": {key.partition("/")[2]: scores[key] for key in keys}}
 
     def _test_video(self, name: str) -> Record:
         return self._score(self._tested_config(name))

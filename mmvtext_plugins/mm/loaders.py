@@ -1,0 +1,98 @@
+"""Data loaders that fit the machine and our datasets, for any config."""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any, Callable
+
+from mmengine.device import get_device
+from mmengine.runner import Runner
+from mmocr.registry import DATASETS
+
+from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.mm.datasets import MMVTextClipDataset, MMVTextDataset
+from mmvtext_plugins.runtime.parallel import usable_cores
+
+AUTO = "auto"
+# More workers than this hold memory and seldom add speed. In a test, each decodes every frame.
+_MOST_WORKERS, _MOST_WORKERS_ON_ONE_VIDEO = 12, 4
+# Without a GPU the network needs the cores, and loading is a small part of the work.
+_CPU_CORES_FOR_A_WORKER = 4
+# A CPU is no faster on a batch of whole frames, which only takes more memory.
+_GPU_TEST_BATCH = 8
+
+
+def extend_runner() -> None:
+    """Make every runner build its loaders by :func:`fitted_loader`, and accept a frozen model."""
+    Runner.build_dataloader = staticmethod(_with_fitted_loader(Runner.build_dataloader))
+    Runner.wrap_model = _unless_frozen(Runner.wrap_model)
+
+
+def loader_workers() -> int:
+    """How many loader workers each training process of this machine should have."""
+    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    spare = cores // _CPU_CORES_FOR_A_WORKER if get_device() == "cpu" else max(cores - 1, 1)
+    return min(spare, _MOST_WORKERS)
+
+
+def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
+    """A loader's config, with ``"auto"`` values chosen and what our datasets need filled in.
+
+    Args:
+        loader: Its ``num_workers`` may be ``"auto"``, and with ``VideoSampler`` its ``batch_size``.
+
+    Returns:
+        A copy in which clips are collated, and no test batch holds frames of two videos.
+    """
+    loader, dataset = dict(loader), _dataset_class(loader.get("dataset"))
+    sampler = loader.get("sampler")
+    is_in_order = isinstance(sampler, dict) and sampler.get("type") == "VideoSampler"
+    if loader.get("num_workers") == AUTO:
+        most = _MOST_WORKERS_ON_ONE_VIDEO if is_in_order else _MOST_WORKERS
+        loader["num_workers"] = min(loader_workers(), most)
+        if not loader["num_workers"]:
+            loader.pop("persistent_workers", None)
+            loader.pop("prefetch_factor", None)
+    if loader.get("batch_size") == AUTO:
+        if not is_in_order:
+            raise InputError('batch_size="auto" is for validation and tests with VideoSampler')
+        loader["batch_size"] = 1 if get_device() == "cpu" else _GPU_TEST_BATCH
+    if issubclass(dataset, MMVTextClipDataset):
+        loader.setdefault("collate_fn", {"type": "clip_collate"})
+    if is_in_order and issubclass(dataset, MMVTextDataset) and loader.get("batch_size", 1) > 1:
+        loader.pop("drop_last", None)
+        loader["batch_sampler"] = loader.get("batch_sampler") or {"type": "VideoBatchSampler"}
+    return loader
+
+
+def _dataset_class(dataset: Any) -> type:
+    """The class of a dataset or of its config. Of joined datasets, that of the first."""
+    if not isinstance(dataset, dict):
+        return type(dataset)
+    if dataset.get("datasets") or dataset.get("dataset"):
+        return _dataset_class(dataset.get("dataset") or dataset["datasets"][0])
+    kind = dataset.get("type")
+    kind = DATASETS.get(kind) if isinstance(kind, str) else kind
+    return kind if isinstance(kind, type) else object
+
+
+def _with_fitted_loader(build: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(build)
+    def build_dataloader(dataloader: Any, *arguments: Any, **settings: Any) -> Any:
+        loader = fitted_loader(dataloader) if isinstance(dataloader, dict) else dataloader
+        return build(loader, *arguments, **settings)
+
+    return build_dataloader
+
+
+def _unless_frozen(wrap: Callable[..., Any]) -> Callable[..., Any]:
+    """torch's distributed wrapper refuses a model with nothing to train, even to test it."""
+
+    @functools.wraps(wrap)
+    def wrap_model(self: Any, model_wrapper_cfg: Any, model: Any) -> Any:
+        if self.distributed and not any(weights.requires_grad for weights in model.parameters()):
+            return model.to(get_device())
+        return wrap(self, model_wrapper_cfg, model)
+
+    return wrap_model
