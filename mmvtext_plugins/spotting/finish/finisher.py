@@ -58,6 +58,7 @@ def _choose_parts(track: Track, settings: FinishSettings) -> bool:
     # A lone "5" or "好" is scenery as often as not, unless it turns out to be one of the subtitles.
     track.tentative = not plausible
     fills_its_box = any(Measures(*part.measures).crowding < _MOST_CROWDING for part in track.parts)
+    fills_its_box |= track.text == "I" and track.weakest == 1  # its ink has shown it, tall as it is
     if track.tentative and not (
         evidence.still and evidence.level and evidence.sudden and fills_its_box
     ):

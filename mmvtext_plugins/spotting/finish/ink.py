@@ -16,8 +16,9 @@ HEIGHT, _REACH, _MARGIN = 40, 2.8, 0.5
 _KERNEL = np.ones((11, 11), np.uint8)
 # Shares of the line's contrast: how far ink stands out, and how near it is to the ink's shade.
 _RIDGE, _SHADE = 0.45, 0.4
-# Ink differs by this share of the contrast from what was there before or after.
-_APPEARED = 0.15
+# Ink differs by this share of the contrast from what was there before or after. That is asked
+# only if it holds for the second share of the ink in the line's box.
+_APPEARED, _MOSTLY_NEW = 0.15, 0.6
 # In line heights: the side of the smallest dot, and the widest gap within a line.
 _LEAST_DOT, _WIDEST_GAP = 0.055, 0.75
 
@@ -158,7 +159,10 @@ class Strip:
         if without:
             apart = np.max([cv2.absdiff(self.image, other) for other in without], axis=0)
             # A white stroke on a white wall has not changed, but the outline beside it has.
-            ink &= cv2.dilate(apart, np.ones((5, 5), np.uint8)) > _APPEARED * contrast
+            appeared = cv2.dilate(apart, np.ones((5, 5), np.uint8)) > _APPEARED * contrast
+            if self._inside(ink & appeared).sum() < _MOSTLY_NEW * self._inside(ink).sum():
+                self._inside(appeared)[:] = True  # the line before or after shares characters
+            ink &= appeared
         return ink.view(np.uint8) * np.uint8(255)
 
 

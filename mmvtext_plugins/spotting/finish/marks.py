@@ -19,11 +19,16 @@ _OWN_IF_WIDE, _OWN = 0.5, 0.22
 # A dot is no larger than the first. A bar is thinner than that, and longer than the second. A
 # Chinese dash is longer than the third.
 _DOT, _BAR, _CHINESE_DASH = 0.22, 0.24, 1.4
+# A speck this small is often ground, caught between the outlines of two characters.
+_SPECK = 0.09
+# A full stop rests this near to the line on which the letters do.
+_ON_THE_BASELINE = 0.06
 # A gap of the first is a space between Latin letters, or beside a Chinese character. Between two
 # Chinese characters their centres must also be the second times as far apart as is usual.
 _SPACE, _SPACED_PITCH = 0.24, 1.12
-# After a speaker's dash, which has no blank of its own, a narrower gap is a space.
-_SPACE_AFTER_A_DASH = 0.2
+# After a speaker's dash, which has no blank of its own, a narrower gap is a space. It is narrower
+# still before a letter that reaches out to its left.
+_SPACE_AFTER_A_DASH, _SPACE_BEFORE_AN_ARM, _ARMED = 0.2, 0.14, "AJTVWXY"
 # Between capitals, a space is also this many times the usual gap.
 _SPACED_GAP = 2.0
 # A note's height, how far left of its stem its head lies as a share of its width, and the least
@@ -31,7 +36,7 @@ _SPACED_GAP = 2.0
 _NOTE_HEIGHTS, _HEAD_OFFSET, _BESIDE_A_NOTE = (0.42, 1.3), 0.12, 0.18
 _PIECES_OF_A_NOTE = 3
 # A recogniser that is this sure of a lone character is believed over its shape.
-_SURE = 0.95
+_SURE, _SURE_OF_A_PLAIN_STROKE = 0.95, 0.99
 _UNMARKED = re.compile(r"(?<![\w'])([Il]|(?i:you|we|he|she|it))ll?\b")
 
 
@@ -64,11 +69,19 @@ def accounts_for(marks: Sequence[Mark], characters: Sequence[Character]) -> bool
     return bool(marks) and all(any(_owns(one, mark) for mark in strokes) for one in letters)
 
 
+def ends_unread(marks: Sequence[Mark], characters: Sequence[Character]) -> bool:
+    """Whether the first or the last stroke of ink is far from every character."""
+    strokes = [mark for mark in marks if not _is_dot(mark)]
+    ends = strokes[:1] + strokes[-1:]
+    return not all(any(_owns(one, mark) for one in characters) for mark in ends)
+
+
 def corrected(characters: list[Character], marks: list[Mark], sharp: bool) -> list[Character]:
     """The characters with the ends that the marks show and, if those are ``sharp``, the spaces."""
     for side in (0, -1):
         characters = _with_end(characters, marks, side) if characters else characters
     characters = _with_apostrophes(_with_plain_strokes(characters, marks), marks)
+    characters = [_doubted_if_plain(one, marks) for one in characters]
     return _with_spaces(characters, marks) if sharp else characters
 
 
@@ -83,6 +96,11 @@ def _is_dot(mark: Mark) -> bool:
 
 def _is_bar(mark: Mark) -> bool:
     return mark.height < _DOT and mark.width > max(_BAR, 2.2 * mark.height)
+
+
+def _is_plain(mark: Mark) -> bool:
+    """Whether a mark is one upright stroke."""
+    return mark.height > 2.2 * mark.width and mark.mask.mean() > 0.75
 
 
 def _is_note(mark: Mark) -> bool:
@@ -113,12 +131,17 @@ def _with_end(characters: list[Character], marks: list[Mark], side: int) -> list
     if not rest or not inner:
         return characters
     gap = (left - inner[0].right if side else inner[0].left - right) / HEIGHT
-    spaced = text == "♪" or (text == "-" and gap > (_SPACE if side else _SPACE_AFTER_A_DASH))
+    least_space = _SPACE if side else _space_after_a_dash(rest[0])
+    spaced = text == "♪" or (text == "-" and gap > least_space)
     centres = np.linspace(left, right, 2 * len(text) + 1)[1::2].tolist()
     added = [Character(one, centre, 1.0) for one, centre in zip(text, centres)]
     if side:
         return [*rest[:0:-1], rest[0]._replace(spaced=spaced), *added]
     return [*added[:-1], added[-1]._replace(spaced=spaced), *rest]
+
+
+def _space_after_a_dash(following: Character) -> float:
+    return _SPACE_BEFORE_AN_ARM if following.text in _ARMED else _SPACE_AFTER_A_DASH
 
 
 def _end_marks(
@@ -141,7 +164,12 @@ def _end_marks(
     if len(dots) >= 3:
         return ("…" * round(len(dots) / 3) if chinese else "." * len(dots)), dots
     low = len(inwards) > 1 and first.top > (inwards[1].top + inwards[1].bottom) / 2
-    if len(dots) == 1 and low and unread and not chinese and first.left > outermost.centre:
+    baseline = np.median([mark.bottom for mark in inwards])
+    after_a_letter = (
+        outermost.text.isalnum() and abs(first.bottom - baseline) < _ON_THE_BASELINE * HEIGHT
+    )
+    is_stop = len(dots) == 1 and low and (unread or after_a_letter)
+    if is_stop and not chinese and first.left > outermost.centre:
         return ".", dots
     length = (
         max((bar.width for bar in bars), default=0)
@@ -188,9 +216,16 @@ def _with_plain_strokes(characters: list[Character], marks: list[Mark]) -> list[
     stacked = len(own) == 2 and own[0].bottom <= own[1].top and own[0].right > own[1].left
     if stacked and _is_dot(own[1]) and own[0].height > 2 * own[1].height:
         return [*characters[:-1], last._replace(text="!", score=1.0)]
-    if len(characters) == len(marks) == 1 and marks[0].mask.mean() > 0.75:
+    if len(characters) == len(marks) == 1 and _is_plain(marks[0]):
         return [last._replace(text="I", score=1.0)]
     return characters
+
+
+def _doubted_if_plain(character: Character, marks: list[Mark]) -> Character:
+    """An "l" without serifs may as well be "I", however sure the recogniser is of it."""
+    if character.text != "l" or not any(_owns(character, one) and _is_plain(one) for one in marks):
+        return character
+    return character._replace(score=min(character.score, _SURE_OF_A_PLAIN_STROKE))
 
 
 def _with_apostrophes(characters: list[Character], marks: list[Mark]) -> list[Character]:
@@ -216,7 +251,7 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
     # Chinese characters are wider than the recogniser's steps, so it places them only roughly.
     inked = np.zeros(max(mark.right for mark in marks) + 1, bool)
     for mark in marks:
-        inked[mark.left : mark.right] = True
+        inked[mark.left : mark.right] |= max(mark.width, mark.height) > _SPECK
     gaps = [_widest_gap(inked, low, high) for low, high in zip(centres, centres[1:])]
     starts = np.array([marks[0].left, *(stop for _, stop in gaps)])
     stops = np.array([*(start for start, _ in gaps), len(inked) - 1])
@@ -231,7 +266,7 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
     capital = np.array([one.text.isupper() for one in characters])
     # Between capitals, which are set tight and bold, it has no other sign of a word's end.
     spaced |= capital[1:] & capital[:-1] & (widths > max(_SPACE, _SPACED_GAP * np.median(widths)))
-    spaced[0] |= characters[0].text == "-" and widths[0] > _SPACE_AFTER_A_DASH
+    spaced[0] |= characters[0].text == "-" and widths[0] > _space_after_a_dash(characters[1])
     touching = (both | mixed) & (widths < _SPACE / 2)
     return [
         one._replace(spaced=bool(add or (one.spaced and not drop)))

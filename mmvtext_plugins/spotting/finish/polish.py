@@ -19,6 +19,7 @@ from mmvtext_plugins.spotting.finish.marks import (
     accounts_for,
     characters_of,
     corrected,
+    ends_unread,
     text_of,
 )
 from mmvtext_plugins.spotting.line import Line
@@ -36,8 +37,8 @@ _WORTH_POLISHING = 0.9
 _SURE = 0.97
 # In line heights. Ink this far beyond a box's end was not read.
 _OVERHANG = 0.3
-# An "l" with this many times its usual room may be two. Its line is also read this much wider.
-_ROOM_FOR_TWO, _STRETCH = 1.15, 1.3
+# A narrow letter with this many times its usual room may be two. Its line is read this much wider.
+_NARROW, _ROOM_FOR_TWO, _STRETCH = "lr", 1.15, 1.3
 # A caption's box has sides of at least so many pixels, and is lower than this share of the picture.
 _LEAST_SIDE, _TALLEST = 4, 0.25
 # A reading that finds more may be this much less sure. One that finds less must keep this share of
@@ -45,6 +46,7 @@ _LEAST_SIDE, _TALLEST = 4, 0.25
 _LEEWAY_FOR_MORE, _LEAST_KEPT, _DOUBT_THAT_COUNTS, _DOUBT_OF_AN_END = 0.6, 0.6, 0.01, 0.3
 # In a line of fewer characters than this, the ink says more than a reading's scores do.
 _FEW = 5
+_FEW_READINGS = 2
 # In pixels. The ink of a lower line is too broken to show its spaces.
 _SHARP_HEIGHT = 16
 
@@ -78,6 +80,9 @@ def polish(line: Line, others: list[Line], history: History, models: Models) -> 
         if other is not line and other.legible and shares_time and other not in line.rivals:
             marks = _without_those_of(marks, strip.in_strip(_level_bounds(other.quad)), strip.box)
     box, characters = _best_reading(line, strip, marks, models)
+    # A line that is being coloured lacks ink at one end too, but has read the same many times.
+    if marks and sum(vote.reading.text == line.best.text for vote in line.votes) <= _FEW_READINGS:
+        box, characters = _without_passing_text(strip, box, characters, marks, models)
     if columns := boxed_columns(strip, box, characters):
         box = [columns.start, box[1], columns.stop, box[3]]
         marks = [
@@ -153,8 +158,9 @@ def _best_reading(
     overhangs = max(own[0] - longer[0], longer[2] - own[2]) > _OVERHANG * HEIGHT
     box, text = longer if overhangs else own, vote.reading.text
     narrow = _may_lack_a_letter(best[1])
+    unread = ends_unread(marks, best[1])
     agreed = all(other.reading.text == text for other in line.votes)
-    if _weakest(best[1]) > _SURE and agreed and not (overhangs or narrow):
+    if _weakest(best[1]) > _SURE and agreed and not (overhangs or narrow or unread):
         return best
     tries = [(strip.image, box, _STRETCH if narrow else 1.0)]
     if marks:
@@ -168,11 +174,29 @@ def _best_reading(
     for image, place, stretch in tries:
         characters = _read(image, place, models, stretch)
         fits_better = accounts_for(marks, characters) and not accounts_for(marks, best[1])
-        if _is_better(characters, best[1]) or (fits_better and len(characters) < _FEW):
+        few = len(characters) < _FEW and len(best[1]) < 1.5 * _FEW
+        if _is_better(characters, best[1]) or (fits_better and few):
             best = place, characters
         if _weakest(best[1]) > _SURE:
             break
     return best
+
+
+def _without_passing_text(
+    strip: Strip, box: list[float], characters: list[Character], marks: list[Mark], models: Models
+) -> tuple[list[float], list[Character]]:
+    """The box and reading without an end that was other text, passing by as the line was read.
+
+    The fused frames have no ink there, and the recogniser finds nothing there either.
+    """
+    left, right = marks[0].left - HEIGHT / 8, max(mark.right for mark in marks) + HEIGHT / 8
+    kept = [one for one in characters if left - HEIGHT / 4 < one.centre < right + HEIGHT / 4]
+    letters = normalize(text_of(kept))
+    if len(letters) < len(normalize(text_of(characters))) < 1.5 * len(letters):
+        fused = _read(strip.image, box, models)
+        if normalize(text_of(fused)) == letters:
+            return [left, box[1], right, box[3]], fused
+    return box, characters
 
 
 def _read(
@@ -191,7 +215,7 @@ def _read(
 def _may_lack_a_letter(characters: list[Character]) -> bool:
     text = text_of(characters)
     for before, one, after in zip(characters, characters[1:], characters[2:]):
-        if one.text == "l" and "l" not in (before.text, after.text):
+        if one.text in _NARROW and one.text not in (before.text, after.text):
             em = (characters[-1].centre - characters[0].centre) / usual_length(text[1:])
             usual = (
                 usual_length(text_of([before, one, after]))

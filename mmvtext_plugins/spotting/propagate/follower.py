@@ -19,7 +19,8 @@ from mmvtext_plugins.video.picture import Picture
 # A change is abrupt if this share of it came in one frame.
 _ABRUPT_SHARE = 0.6
 # Strokes have moved if no more than this share of those lost in place is lost where they went.
-_LOST_AFTER_A_MOVE = 0.7
+# A line that has stood, and would move on its own, needs the second: it may only be changing colour.
+_LOST_AFTER_A_MOVE, _LOST_AFTER_SETTING_OFF = 0.7, 0.35
 # In seconds. A line that has kept its strokes for this long is known to stand.
 _SETTLES_IN = 0.06
 # In seconds. A raised alarm wears off in about this time.
@@ -128,6 +129,7 @@ class Follower:
         change = self.change = strokes.change(frame.picture)
         jump = change.at_worst - earlier.at_worst
         abrupt = jump > max(self.alarm, _ABRUPT_SHARE * change.at_worst)
+        abrupt |= change.lost - earlier.lost > settings.gone
         if change.lost > settings.noticeable:
             camera = history.camera(before, frame)
             match = self._search(frame.picture, camera)
@@ -159,12 +161,14 @@ class Follower:
         if with_camera and not self.settled:
             return True
         along, across = np.abs(shift[::-1] if is_vertical(self.shape) else shift)
+        alone = self.settled and (self.laid_over or not with_camera)
         # A caption that shares most of its words with the last one is centred a little differently.
-        if self.settled and abrupt and along > 2 * across and (self.laid_over or not with_camera):
+        if alone and abrupt and along > 2 * across:
             return False
         # What moves may be only the picture behind the line, so the strokes must move too.
         lost = strokes.change(picture, shift).lost
-        return match.fit > settings.good_fit and lost < _LOST_AFTER_A_MOVE * self.change.lost
+        most = _LOST_AFTER_SETTING_OFF if alone else _LOST_AFTER_A_MOVE
+        return match.fit > settings.good_fit and lost < most * self.change.lost
 
     def _move(self, before: Frame, frame: Frame, history: History) -> Step:
         settings, elapsed = self.settings, abs(frame.time - before.time)

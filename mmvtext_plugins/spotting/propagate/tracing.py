@@ -32,10 +32,15 @@ def trace_back(line: Line, history: History, not_before: Moment) -> None:
             step = _step_back(follower, after, frame, history)
         if not (line.legible or follower.strokes):
             break
-        blocked = frame.moment < not_before and (stays or (follower.strokes and not line.has_moved))
+        blocked = frame.moment < not_before and (stays or (stood and not line.has_moved))
         if blocked or step not in (Step.SAME, Step.UNSEEN):
             if stood and line.first == after.moment:
-                line.sudden_start = step in (Step.VANISHED, Step.ALTERED) and not after.cut
+                # The line that it replaced may look like itself, a little to one side.
+                jumped = (
+                    blocked and not follower.strokes and (stays or after.ahead is after.picture)
+                )
+                changed = jumped or step in (Step.VANISHED, Step.ALTERED)
+                line.sudden_start = changed and not after.cut
                 line.first = max(_first_of_the_same(follower, after), min(not_before, line.first))
             break
         if follower.pose is not pose:

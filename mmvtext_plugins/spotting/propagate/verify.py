@@ -59,9 +59,10 @@ def verify(line: Line, picture: Picture, abrupt: bool, fine_print: bool, models:
     waits = picture.time < line.verify_from and not (plain and line.false_alarms < _MOST_FOR_A_CUE)
     if not worth_reading or waits:
         line.suspected &= worth_reading
-        return Verdict(
-            abrupt and change.lost > settings.replaced and not follower.is_alike(picture)
-        )
+        ended = abrupt and change.lost > settings.replaced and not follower.is_alike(picture)
+        # A subtitle may only have been coloured, so it does not end unread.
+        if not (ended and worth_reading and line.sudden_start and not fine_print):
+            return Verdict(ended)
     line.suspected = False
     reading = read_turned(models, picture.color, line.quad, line.turns)
     if _has_changed(line, reading, abrupt):

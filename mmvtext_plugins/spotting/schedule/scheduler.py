@@ -133,7 +133,10 @@ class Scheduler:
             # A caption that fades in has no onset between two frames, but has one between surveys.
             gradual = find_onsets(self._surveyed, frame, self._change)[1].max(1)
             gradual = gradual > np.maximum(self._least_onset(), self._change.onset_density)
-            self._surveyed_at, self._surveyed = frame.time, frame.small
+            # What is still fading in must be new at the next survey too.
+            fading = cv2.absdiff(frame.small, frame.small_ahead) > self._change.rigid_shade
+            self._surveyed = cv2.copyTo(self._surveyed, fading.view(np.uint8), frame.small.copy())
+            self._surveyed_at = frame.time
             appeared = gradual | onsets
             onsets = (appeared & self._expected) | (onsets & (not broad))
             looks = self._survey(frame, appeared & ~onsets)

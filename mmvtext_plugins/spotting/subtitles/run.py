@@ -203,7 +203,7 @@ def without_glosses(captions: Sequence[Caption]) -> list[Caption]:
             & (start < one.end - TOGETHER)
             & (end > one.start + TOGETHER)
         )
-        above = (np.abs(top - one.box[3]) < one.size) & (one.size < _FURIGANA_SIZE * size)
+        above = (np.abs(top - one.box[3]) < size / 2) & (one.size < _FURIGANA_SIZE * size)
         shared = np.minimum(bottom, one.box[3]) - np.maximum(top, one.box[1])
         within = (shared > one.size / 4) & (right - left > 2 * (one.box[2] - one.box[0]))
         return bool((around & ((above & bool(is_kana)) | (within & is_scrap))).any())
