@@ -28,7 +28,9 @@ _CENTRE_AND_CONTRASTS = np.array(
 )
 _CORNER_SIGNS = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]])[..., None]
 # A single character is rarely half as tall again as it is wide; a column of two always is.
-_VERTICAL_RATIO = 1.5
+VERTICAL_RATIO = 1.5
+# A box that is only this much taller than wide may still hold one narrow, upright character.
+TALLEST_CHARACTER = 2.6
 _PAIRS_IN_CACHE = 1024
 _CANDIDATES_AT_ONCE = 1 << 18
 # Coarser than rounding error, so that an IoU of exactly one half compares as one half.
@@ -204,7 +206,7 @@ def side_lengths(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def is_vertical(quads: np.ndarray) -> np.ndarray:
     """Whether quads in reading order hold lines that run down the picture."""
     width, height = side_lengths(quads)
-    return height > _VERTICAL_RATIO * width
+    return height > VERTICAL_RATIO * width
 
 
 def grown(quads: np.ndarray, along: float, across: float) -> np.ndarray:

@@ -6,7 +6,13 @@ from typing import Sequence
 
 import numpy as np
 
-from mmvtext_plugins.core.geometry import grown, is_vertical, side_lengths, upright_quads
+from mmvtext_plugins.core.geometry import (
+    TALLEST_CHARACTER,
+    grown,
+    is_vertical,
+    side_lengths,
+    upright_quads,
+)
 from mmvtext_plugins.core.words import usual_length
 from mmvtext_plugins.ocr.models import Models, Reading
 from mmvtext_plugins.video.crops import cut_out
@@ -16,8 +22,6 @@ from mmvtext_plugins.video.crops import cut_out
 _UNSURE, _CONVINCING, _LEAST_GAIN = 0.8, 0.85, 0.1
 # A reading that fills less of its box than the first is unsure up to the second.
 _FILLED, _SURE = 0.75, 0.95
-# A box that is only this much taller than wide may hold one narrow character, standing upright.
-_TALLEST_CHARACTER = 2.6
 # A shorter box holds too little to tell which way up it is.
 _SHORTEST_TO_TURN = 2.0
 # In line heights: what a turned crop takes in around its line, for the recogniser's own margins.
@@ -52,7 +56,7 @@ def read_any_way_up(
     results = []
     for quad, reading, worth in zip(quads, models.read(image, quads), worth_turning):
         best, (width, height) = (reading, 0), side_lengths(quad)
-        if is_vertical(quad) and height < _TALLEST_CHARACTER * width:
+        if is_vertical(quad) and height < TALLEST_CHARACTER * width:
             upright = read_turned(models, image, quad, UPRIGHT_CHARACTER)
             if upright.confidence > reading.confidence - _LEAST_GAIN * (len(reading.text) < 2):
                 best = upright, UPRIGHT_CHARACTER

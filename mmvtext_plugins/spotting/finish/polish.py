@@ -7,7 +7,13 @@ import re
 import cv2
 import numpy as np
 
-from mmvtext_plugins.core.geometry import levelled, side_lengths, upright_bounds, upright_quads
+from mmvtext_plugins.core.geometry import (
+    VERTICAL_RATIO,
+    levelled,
+    side_lengths,
+    upright_bounds,
+    upright_quads,
+)
 from mmvtext_plugins.core.text import is_right_to_left, normalize
 from mmvtext_plugins.core.words import usual_length
 from mmvtext_plugins.ocr.models import Models, Reading
@@ -58,7 +64,9 @@ def is_caption_like(line: Line, fine_print: float) -> bool:
         fine_print: A lower line is one of a page, and not worth the work.
     """
     (width, height), rise = side_lengths(line.quad), abs(line.quad[1, 1] - line.quad[0, 1])
-    level = rise < height / 2 + width / 50 and (height < 1.5 * width or len(line.best.text) < 2)
+    level = rise < height / 2 + width / 50 and (
+        height < VERTICAL_RATIO * width or len(line.best.text) < 2
+    )
     laid_over = line.sudden_start or line.sudden_end or (line.legible and line.busy_for > 0)
     laid_over &= line.best.confidence > _WORTH_POLISHING or line.sudden_start
     readable = bool(line.best.centres) or not line.best.text or line.turns == UPRIGHT_CHARACTER

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from mmvtext_plugins.core.geometry import is_vertical, side_lengths
+from mmvtext_plugins.core.geometry import TALLEST_CHARACTER, side_lengths
 from mmvtext_plugins.spotting.changes import Frame
 from mmvtext_plugins.spotting.motion import moved, shifted, zoom_of, zoomed
 from mmvtext_plugins.spotting.propagate.history import History
@@ -19,7 +19,7 @@ from mmvtext_plugins.video.picture import Picture
 # A change is abrupt if this share of it came in one frame.
 _ABRUPT_SHARE = 0.6
 # Strokes have moved if no more than this share of those lost in place is lost where they went.
-# A line that has stood, and would move on its own, needs the second: it may only be changing colour.
+# One that has stood and would move on its own needs the second: it may only be changing colour.
 _LOST_AFTER_A_MOVE, _LOST_AFTER_SETTING_OFF = 0.7, 0.35
 # In seconds. A line that has kept its strokes for this long is known to stand.
 _SETTLES_IN = 0.06
@@ -160,7 +160,8 @@ class Follower:
         with_camera = np.hypot(*self._shift(camera @ self.pose, match.pose)) < np.hypot(*shift) / 2
         if with_camera and not self.settled:
             return True
-        along, across = np.abs(shift[::-1] if is_vertical(self.shape) else shift)
+        width, height = side_lengths(self.shape)
+        along, across = np.abs(shift[::-1] if height > TALLEST_CHARACTER * width else shift)
         alone = self.settled and (self.laid_over or not with_camera)
         # A caption that shares most of its words with the last one is centred a little differently.
         if alone and abrupt and along > 2 * across:

@@ -26,7 +26,7 @@ _CHARACTER_WIDTH, _LEAST_INK = 0.7, 0.02
 # In line heights. A piece of ink is narrower than this.
 _WIDEST_CHARACTER = 1.5
 # An outline round each letter is enclosed too, and has more area than the light stroke in it.
-_FAVOUR_FOR_LIGHT = 2.5
+_FAVOUR_FOR_LIGHT, _LEAST_INSIDE_AN_OUTLINE, _LIGHTER_THAN_THE_GROUND = 2.5, 0.1, 20
 
 
 class Change(NamedTuple):
@@ -168,10 +168,22 @@ def is_light(line: np.ndarray) -> bool:
     """
     line = line if line.shape[1] >= len(line) else np.ascontiguousarray(line.T)
     light = cv2.threshold(line, 0, 1, cv2.THRESH_OTSU)[1]
-    enclosed = []
-    for mask in (light, 1 - light):
-        facts = cv2.connectedComponentsWithStats(mask, connectivity=4)[2]
-        wide = facts[1:, cv2.CC_STAT_WIDTH] > _WIDEST_CHARACTER * len(line)
-        spans = facts[1:, cv2.CC_STAT_HEIGHT] >= len(line)
-        enclosed.append(facts[1:, cv2.CC_STAT_AREA][~wide & ~spans].sum())
-    return bool(_FAVOUR_FOR_LIGHT * enclosed[0] > enclosed[1])
+    light_inside, dark_inside = _enclosed_parts(light), _enclosed_parts(1 - light)
+    if _FAVOUR_FOR_LIGHT * light_inside.sum() > dark_inside.sum():
+        return True
+    # Thin strokes have far less area than their outline. Unlike the hole in a dark letter, they
+    # are lighter than the ground.
+    inside, ground = line[light_inside], line[(light > 0) & ~light_inside]
+    if not (inside.size > _LEAST_INSIDE_AN_OUTLINE * dark_inside.sum() and ground.size):
+        return False
+    return _percentiles(inside, 75)[0] > _percentiles(ground, 95)[0] + _LIGHTER_THAN_THE_GROUND
+
+
+def _enclosed_parts(mask: np.ndarray) -> np.ndarray:
+    """The parts of a level line's mask that are small enough to be within one character."""
+    _, labels, facts, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    narrow = facts[:, cv2.CC_STAT_WIDTH] <= _WIDEST_CHARACTER * len(mask)
+    small = narrow & (facts[:, cv2.CC_STAT_HEIGHT] < len(mask))
+    small[0] = False
+    parts: np.ndarray = small[labels]
+    return parts

@@ -10,6 +10,7 @@ from typing import Iterable, Sequence
 import numpy as np
 from rapidfuzz.distance import Indel
 
+from mmvtext_plugins.core.geometry import VERTICAL_RATIO
 from mmvtext_plugins.core.text import is_right_to_left, normalize
 from mmvtext_plugins.spotting.tracks import Track
 
@@ -24,6 +25,8 @@ _BRIEF = 0.45
 # In line heights: how far the start of a line may move while the line grows, how far two rows of
 # one block may be apart, and how far two parts of one row.
 _STAYS_IN_PLACE, _ROW_GAP, _COLUMN_GAP = 0.3, 1.1, 2.5
+# Its start may also seem to move by this share of what its end does. A centred line's moves as far.
+_LOPSIDED = 0.35
 # A line has grown from another if it begins with a text this like the other's.
 _SAME_BEGINNING = 0.75
 # Lines with one box are one line if their texts are this alike, and one has a character less sure.
@@ -70,7 +73,7 @@ class Caption:
     @property
     def vertical(self) -> bool:
         width, height = self.box[2:] - self.box[:2]
-        return bool(height > 1.5 * width and len(self.final.text) > 1)
+        return bool(height > VERTICAL_RATIO * width and len(self.final.text) > 1)
 
     @property
     def size(self) -> float:
@@ -186,8 +189,9 @@ def _grows(earlier: Track, later: Track, aspect: float) -> bool:
     edge = 1 if new[3] - new[1] > new[2] - new[0] else 2 if is_right_to_left(later.text) else 0
     beginning = Indel.normalized_similarity(old_text, new_text[: len(old_text)])
     brief = earlier.end - earlier.start < _BRIEF  # its last letter may be half drawn
+    growth = abs(new[(edge + 2) % 4] - old[(edge + 2) % 4])
     return bool(
-        abs(old[edge] - new[edge]) < _STAYS_IN_PLACE * height
+        abs(old[edge] - new[edge]) < max(_STAYS_IN_PLACE * height, _LOPSIDED * growth)
         and len(new_text) >= len(old_text) + (not fleeting)
         and beginning >= (_SAME_BEGINNING if brief or len(old_text) > 8 else 1)
     )
