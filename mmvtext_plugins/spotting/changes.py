@@ -48,6 +48,7 @@ class Frame:
         ahead: The picture that shows a moment later, when even a brief caption is still there.
         onset_strength: For each row of blocks, the greatest density of edges that appear there as
             a caption's do, or 0.
+        creeping_strength: The same, with edges that then move a little.
         onset_boxes: Left, top, right and bottom of each such thing, and its density of new edges.
     """
 
@@ -61,6 +62,7 @@ class Frame:
     ahead: Picture
     small_ahead: np.ndarray
     onset_strength: np.ndarray
+    creeping_strength: np.ndarray
     onset_boxes: np.ndarray = field(default_factory=lambda: np.empty((0, 5)))
 
     @property
@@ -123,7 +125,17 @@ def analyse(
         no_rows = np.zeros(len(changed))
         block_size = _BLOCK * (2 if halved else 1)
         frame = Frame(
-            picture, skipped, following, small, block_size, changed, cut, picture, small, no_rows
+            picture,
+            skipped,
+            following,
+            small,
+            block_size,
+            changed,
+            cut,
+            picture,
+            small,
+            no_rows,
+            no_rows,
         )
         waiting.append((frame, before))
         # The first frame's change says nothing of how much the picture moves.
@@ -135,23 +147,34 @@ def analyse(
         yield _with_onsets(frame, before, waiting[-1][0], settings)
 
 
-def find_onsets(
-    before: np.ndarray, frame: Frame, settings: ChangeSettings
-) -> tuple[np.ndarray, np.ndarray]:
-    """The edges that were not in ``before`` and that then stand still, and each block's density
-    of them, which is 0 where there are too few.
+class Onsets(NamedTuple):
+    """Edges that appear and then stay.
+
+    Attributes:
+        edges: A mask of them.
+        standing: Each block's density of them, or 0 where they are too few or not quite still.
+        creeping: The same, also where they move a little.
     """
+
+    edges: np.ndarray
+    standing: np.ndarray
+    creeping: np.ndarray
+
+
+def find_onsets(before: np.ndarray, frame: Frame, settings: ChangeSettings) -> Onsets:
+    """The edges of ``frame`` that were not in ``before``, and that are there a moment later."""
     jumped = above(cv2.absdiff(frame.small, before), settings.onset_shade)
     new_edges = cv2.bitwise_and(jumped, edges_of(frame.small, settings.edge_shade))
     drift = cv2.absdiff(frame.small, frame.small_ahead)
     staying = cv2.subtract(new_edges, above(drift, settings.steady_shade))
     steady = _densities(staying)
-    onsets = steady > 255 * settings.expected_onset_density
-    if onsets.any():
+    standing = creeping = steady > 255 * settings.expected_onset_density
+    if creeping.any():
         least = settings.onset_purity * _densities(new_edges)
         rigid = _densities(cv2.subtract(new_edges, above(drift, settings.rigid_shade)))
-        onsets &= np.where(steady > 255 * settings.plain_onset_density, steady, rigid) > least
-    return staying, onsets * steady / 255
+        creeping = creeping & (steady > least)
+        standing = creeping & ((steady > 255 * settings.plain_onset_density) | (rigid > least))
+    return Onsets(staying, standing * steady / 255, creeping * steady / 255)
 
 
 def _densities(mask: np.ndarray) -> np.ndarray:
@@ -178,8 +201,8 @@ def _boxes(edges: np.ndarray, onsets: np.ndarray) -> np.ndarray:
 def _with_onsets(frame: Frame, before: np.ndarray, ahead: Frame, settings: ChangeSettings) -> Frame:
     frame.ahead, frame.small_ahead = ahead.picture, ahead.small
     if frame.changed.any():
-        edges, onsets = find_onsets(before, frame, settings)
-        frame.onset_strength = onsets.max(1)
+        edges, onsets, creeping = find_onsets(before, frame, settings)
+        frame.onset_strength, frame.creeping_strength = onsets.max(1), creeping.max(1)
         if frame.onset_strength.any():
             frame.onset_boxes = _boxes(edges, onsets > 0) / [*[frame.reduction] * 4, 1]
     return frame

@@ -51,6 +51,8 @@ class ScheduleSettings:
 
     Attributes:
         survey_interval: The longest time between two looks at all the rows that have changed.
+        eager_for: For this long after the start, and after each new line that moves, what creeps
+            into view gets a band too. It is often a sign there, and seldom one elsewhere.
         survey_sizes: The size of a routine survey, then those of closer ones, which cost credit.
         band_size: The size at which a band is looked at, where something like a caption appeared.
         most_band_scale: It enlarges a small video by no more than this.
@@ -68,6 +70,7 @@ class ScheduleSettings:
     """
 
     survey_interval: float = 0.5
+    eager_for: float = 2
     survey_sizes: tuple[int, ...] = (512 * 288, 960 * 544, 1312 * 736)
     band_size: int = 896 * 504
     most_band_scale: float = 1.25
@@ -230,7 +233,7 @@ class Settings:
         return replace(
             settings,
             change=ChangeSettings(least_step=0.06, steady_for=0.07),
-            schedule=ScheduleSettings(captions_only=True, most_wariness=2),
+            schedule=ScheduleSettings(captions_only=True, most_wariness=2, eager_for=0),
             propagation=PropagationSettings(follows_motion=False, history_for=1.5),
             association=AssociationSettings(captions_only=True, memory=0.5),
         )

@@ -18,7 +18,7 @@ from mmvtext_plugins.spotting.finish.ink import HEIGHT, Mark
 _OWN_IF_WIDE, _OWN = 0.5, 0.22
 # A dot is no larger than the first. A bar is thinner than that, and longer than the second. A
 # Chinese dash is longer than the third.
-_DOT, _BAR, _CHINESE_DASH = 0.22, 0.24, 1.4
+_DOT, _BAR, _CHINESE_DASH = 0.22, 0.18, 1.4
 # A speck this small is often ground, caught between the outlines of two characters.
 _SPECK = 0.09
 # A full stop rests this near to the line on which the letters do.
@@ -29,8 +29,8 @@ _SPACE, _SPACED_PITCH = 0.24, 1.12
 # After a speaker's dash, which has no blank of its own, a narrower gap is a space. It is narrower
 # still before a letter that reaches out to its left.
 _SPACE_AFTER_A_DASH, _SPACE_BEFORE_AN_ARM, _ARMED = 0.2, 0.14, "AJTVWXY"
-# Between capitals, a space is also this many times the usual gap.
-_SPACED_GAP = 2.0
+# Between letters, a space is also this many times the usual gap: between capitals, and otherwise.
+_SPACED_GAP_OF_CAPITALS, _SPACED_GAP = 2.0, 2.8
 # A note's height, how far left of its stem its head lies as a share of its width, and the least
 # gap between it and the words.
 _NOTE_HEIGHTS, _HEAD_OFFSET, _BESIDE_A_NOTE = (0.42, 1.3), 0.12, 0.18
@@ -264,8 +264,12 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
     mixed = (wide[1:] & latin[:-1]) | (latin[1:] & wide[:-1])
     spaced = (widths > _SPACE) & (mixed | (both & (pitch > _SPACED_PITCH * usual)))
     capital = np.array([one.text.isupper() for one in characters])
-    # Between capitals, which are set tight and bold, it has no other sign of a word's end.
-    spaced |= capital[1:] & capital[:-1] & (widths > max(_SPACE, _SPACED_GAP * np.median(widths)))
+    letter = np.array([one.text.isalpha() for one in characters]) & ~wide
+    narrow, middling = np.percentile(widths, (30, 50))
+    least = np.where(
+        capital[1:] & capital[:-1], _SPACED_GAP_OF_CAPITALS * middling, _SPACED_GAP * narrow
+    )
+    spaced |= letter[1:] & letter[:-1] & (widths > np.maximum(_SPACE, least))
     spaced[0] |= characters[0].text == "-" and widths[0] > _space_after_a_dash(characters[1])
     touching = (both | mixed) & (widths < _SPACE / 2)
     return [

@@ -139,7 +139,8 @@ class Follower:
                 return Step.SAME
             self._most_contrast = max(self._most_contrast, strokes.contrast)
             if change.contrast < settings.faded * self._most_contrast:
-                return Step.VANISHED if abrupt and change.lost > settings.gone else Step.LOST
+                at_once = change.lost > settings.gone or earlier.lost < settings.noticeable
+                return Step.VANISHED if abrupt and at_once else Step.LOST
             if change.lost > settings.gone:
                 stays = match.fit > settings.good_fit and self._is_near(match.pose, self.pose)
                 if not stays:

@@ -29,7 +29,7 @@ def trace_back(line: Line, history: History, not_before: Moment) -> None:
         if stood and not share:
             follower.stand_for(after.time - frame.time)
         else:
-            step = _step_back(follower, after, frame, history)
+            step = _step_back(follower, after, frame, history, frame.moment < not_before)
         if not (line.legible or follower.strokes):
             break
         blocked = frame.moment < not_before and (stays or (stood and not line.has_moved))
@@ -54,13 +54,22 @@ def trace_back(line: Line, history: History, not_before: Moment) -> None:
     line.follower.settled |= not line.has_moved and follower.settled
 
 
-def _step_back(follower: Follower, after: Frame, frame: Frame, history: History) -> Step:
-    """As a step forwards, but the pixels decide alone, with no reading."""
+def _step_back(
+    follower: Follower, after: Frame, frame: Frame, history: History, taken: bool
+) -> Step:
+    """As a step forwards, but the pixels decide alone, with no reading.
+
+    Args:
+        taken: Whether another line is known to have been in this place on ``frame``.
+    """
     settings, step = follower.settings, follower.step(after, frame, history)
     if step not in (Step.ALTERED, Step.DRIFTED):
         return step
     change = follower.change
-    if step is Step.ALTERED and change.lost_at_worst > settings.replaced:
+    # A change behind a line takes some of its strokes too, and spoils the fit of its characters.
+    if step is Step.ALTERED and change.lost_at_worst > (
+        settings.replaced if taken else settings.gone
+    ):
         return Step.SAME if follower.is_alike(frame.picture) else step
     if change.lost > settings.replaced:
         if not follower.fits(frame.picture):

@@ -49,7 +49,7 @@ class Scheduler:
             False,
             False,
         )
-        self._has_moved = False
+        self._has_moved, self._eager_until = False, first.time + self._settings.eager_for
         # For each scale: the rows that it has not seen as they are now, and when it was last used.
         self._stale = np.ones((len(self._scales), rows), bool)
         self._used_at = np.full(len(self._scales), -math.inf)
@@ -60,6 +60,8 @@ class Scheduler:
         """Note a new, well-read line that is this many pixels high."""
         small = height * self._scales[min(1, len(self._scales) - 1)] < self._settings.small_height
         self._wants_closest |= small
+        if moves:
+            self._eager_until = self._paid_at + self._settings.eager_for
         self._credit += self._settings.credit_for_a_line * (1 if moves else small / 2)
 
     def expect_captions(self, top: float, bottom: float) -> None:
@@ -104,8 +106,9 @@ class Scheduler:
 
     def _onsets(self, frames: list[Frame]) -> np.ndarray:
         """The rows where a caption may have appeared."""
-        least = self._least_onset()
-        rows: np.ndarray = np.max([frame.onset_strength for frame in frames], axis=0) > least
+        eager = self._paid_at < self._eager_until
+        strengths = [one.creeping_strength if eager else one.onset_strength for one in frames]
+        rows: np.ndarray = np.max(strengths, axis=0) > self._least_onset()
         return rows
 
     def _best_to_survey(self, pending: list[Frame]) -> int:
@@ -131,7 +134,7 @@ class Scheduler:
         looks = []
         if survey or broad:
             # A caption that fades in has no onset between two frames, but has one between surveys.
-            gradual = find_onsets(self._surveyed, frame, self._change)[1].max(1)
+            gradual = find_onsets(self._surveyed, frame, self._change).standing.max(1)
             gradual = gradual > np.maximum(self._least_onset(), self._change.onset_density)
             # What is still fading in must be new at the next survey too.
             fading = cv2.absdiff(frame.small, frame.small_ahead) > self._change.rigid_shade
