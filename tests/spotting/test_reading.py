@@ -9,7 +9,10 @@ from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.ocr.ppocr_recognition import in_logical_order
 from mmvtext_plugins.spotting.finish.spelling import respelt
 from mmvtext_plugins.spotting.finish.unreadable import lacks_letters
+from mmvtext_plugins.spotting.propagate.strokes import is_light
 from mmvtext_plugins.synth.lettering import draw_line, paste
+
+INKS = (255, 255, 255), (255, 96, 0)
 
 
 def test_marks_and_spaces_are_kept(models):
@@ -31,6 +34,34 @@ def test_marks_and_spaces_are_kept(models):
 def test_one_mark_tells_two_cues_apart(models):
     lines = [(2, 11, "It leaves at 10:45."), (12, 21, "It leaves at 10:45?")]
     assert [(c.first, c.last, c.text) for c in spot(pictures(24, lines), models).cues] == lines
+
+
+@pytest.mark.parametrize("subtitles", [False, True])
+def test_a_line_that_is_coloured_as_it_is_sung_is_one_cue(models, subtitles):
+    text, images = "反正一直也没有人弹", list(pictures(60, []))
+    white, blue = (draw_line(text, 28, ink, outline=(0, 0, 0)).pixels for ink in INKS)
+    for number, image in enumerate(images[5:55]):
+        sung = white.shape[1] * number // 45
+        paste(image, np.hstack([blue[:, :sung], white[:, sung:]]), 190, 300)
+    (cue,) = spot(images, models, subtitles=subtitles).cues
+    assert (cue.text, cue.first, cue.last) == (text, 5, 54)
+
+
+def test_a_lone_i_between_other_words(models):
+    lines = [(2 + 8 * n, 9 + 8 * n, text) for n, text in enumerate(["WHAT", "I", "FOUND"])]
+    found = spot(pictures(28, lines, (1280, 720)), models)
+    assert [(cue.first, cue.last, cue.text) for cue in found.cues] == lines
+
+
+@pytest.mark.parametrize(("ink", "outline", "light"), [(255, 0, True), (0, None, False)])
+@pytest.mark.parametrize("text", ["I...", "The ferry"])
+def test_ink_is_told_from_its_outline(text, ink, outline, light):
+    pixels = draw_line(
+        text, 28, (ink,) * 3, outline=outline if outline is None else (0,) * 3
+    ).pixels
+    image = np.full((*pixels.shape[:2], 3), 150, np.uint8)
+    paste(image, pixels, 0, 0)
+    assert is_light(np.pad(image[..., 0], 2, constant_values=150)) == light
 
 
 def test_a_line_that_fades_is_one_cue(models):
@@ -82,6 +113,7 @@ def test_words_are_placed_by_the_recogniser(models):
         ("It's all Al, I'd say.", "It's all AI, I'd say."),
         ("用Al画画", "用AI画画"),
         ("真的吗?", "真的吗？"),
+        ("lf...", "If..."),
     ],
 )
 def test_look_alikes_are_settled_by_the_word(read, meant):
@@ -97,6 +129,8 @@ def test_look_alikes_are_settled_by_the_word(read, meant):
         "llama lbs ltd",
         "add 2 l of water",
         "ls -l /tmp",
+        "open ls.txt",
+        "あと一つ",
         "Henry VIII and World War II",
         "LinkedIn and OpenAI",
         "lately, like this?",

@@ -122,6 +122,11 @@ def test_a_line_that_is_typed_is_one_cue():
     assert cues(stages) == [(1, pytest.approx(3.8), texts[-1])]
 
 
+def test_a_growing_line_whose_first_box_was_loose_is_one_cue():
+    stages = [line(1, 2, "Open your", left=0.34), line(2, 3, "Open your books", left=0.355)]
+    assert cues(stages) == [(1, 3, "Open your books")]
+
+
 def test_a_centred_line_with_one_more_character_is_another_cue():
     assert len(cues([line(1, 2, "他要两张票"), line(2, 3, "他要两张票吗")])) == 2
 

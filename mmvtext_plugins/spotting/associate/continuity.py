@@ -21,6 +21,8 @@ from mmvtext_plugins.video.picture import Picture
 # A box holds a line that scrolled away if their lengths are this alike, and their pixels fit this
 # well, in all and at each character. Only so many lines are tried, within this many line heights.
 _SAME_LENGTH, _SAME_PIXELS, _SAME_CHARACTERS, _MOST_TRIED, _REACH = 0.05, 0.85, 0.75, 6, 0.6
+# In line heights. A standing line that is so much longer than before is a later stage of it.
+_MOST_GROWTH = 2
 # Texts are views of one line if a part of one matches the other this well, out of 100.
 _SHARED_TEXT = 50
 
@@ -98,7 +100,9 @@ def _may_continue(earlier: Line, line: Line) -> bool:
     if earlier.sudden_end or line.sudden_start:
         same = any(vote.reading.text == line.best.text for vote in earlier.votes)
         return same and line.first <= earlier.stop
-    return earlier.reads_as(line.best) or not earlier.replaced
+    lengths = Shapes.of(quads_of([earlier, line]))
+    has_grown = lengths.long[1] - lengths.long[0] > _MOST_GROWTH * lengths.short[1]
+    return earlier.reads_as(line.best) or not (earlier.replaced or has_grown)
 
 
 def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -49,9 +49,11 @@ class Guesser:
                 rows = [(t, b) for t, b in self._rows if t < middle < b and height < 2 * (b - t)]
                 plain = density > _LEAST_DENSITY and _HEIGHTS[0] < height / side < _HEIGHTS[1]
                 top, bottom = rows[0] if rows else (top, bottom)
-                box = upright_quads(np.array([left, top, right, bottom]))
-                wide = _LENGTHS[0] < (right - left) / (bottom - top) < _LENGTHS[1]
-                if (rows or plain) and wide:
+                lacking = max(_LENGTHS[0] * (bottom - top) - (right - left), 0)
+                is_a_stroke = rows and plain and height > (bottom - top) / 2  # as "I" is
+                box = upright_quads(np.array([left - lacking, top, right + lacking, bottom]))
+                fits = (is_a_stroke or not lacking) and right - left < _LENGTHS[1] * (bottom - top)
+                if (rows or plain) and fits:
                     boxes.append((not rows, -density, box[0].tolist()))
         if not boxes:
             return Found.of(np.empty((0, 4, 2)), _SCORE)

@@ -208,7 +208,12 @@ def _is_replaced(character: Character, text: str, left: int, right: int) -> bool
 
 
 def _with_plain_strokes(characters: list[Character], marks: list[Mark]) -> list[Character]:
-    """A last stroke over a dot is "!", and a lone plain stroke is "I", not "l" or "1"."""
+    """A last stroke over a dot is "!". A lone stroke is "I" if upright, and "一" if level."""
+    if len(characters) == len(marks) == 1:
+        if _is_bar(marks[0]) and marks[0].width > 2 * _DOT:
+            return [characters[0]._replace(text="一", score=1.0)]
+        if _is_plain(marks[0]) and marks[0].height > 2 * _DOT:
+            return [characters[0]._replace(text="I", score=1.0)]
     if not characters or characters[-1].text not in "l1I|i":
         return characters
     last = characters[-1]
@@ -216,8 +221,6 @@ def _with_plain_strokes(characters: list[Character], marks: list[Mark]) -> list[
     stacked = len(own) == 2 and own[0].bottom <= own[1].top and own[0].right > own[1].left
     if stacked and _is_dot(own[1]) and own[0].height > 2 * own[1].height:
         return [*characters[:-1], last._replace(text="!", score=1.0)]
-    if len(characters) == len(marks) == 1 and _is_plain(marks[0]):
-        return [last._replace(text="I", score=1.0)]
     return characters
 
 
@@ -264,7 +267,8 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
     mixed = (wide[1:] & latin[:-1]) | (latin[1:] & wide[:-1])
     spaced = (widths > _SPACE) & (mixed | (both & (pitch > _SPACED_PITCH * usual)))
     capital = np.array([one.text.isupper() for one in characters])
-    letter = np.array([one.text.isalpha() for one in characters]) & ~wide
+    # The recogniser places a thin letter so roughly that the gap beside it may be another's.
+    letter = np.array([one.text.isalpha() and one.text not in "il" for one in characters]) & ~wide
     narrow, middling = np.percentile(widths, (30, 50))
     least = np.where(
         capital[1:] & capital[:-1], _SPACED_GAP_OF_CAPITALS * middling, _SPACED_GAP * narrow

@@ -101,6 +101,9 @@ def polish(line: Line, others: list[Line], history: History, models: Models) -> 
         return
     if accounts_for(marks, characters) and not is_right_to_left(text_of(characters)):
         characters = corrected(characters, marks, sharp=line.follower.height >= _SHARP_HEIGHT)
+        left, _, right, _ = _around(marks, box)
+        if max(left - box[0], box[2] - right) > HEIGHT:  # it took in other text, which has gone
+            box = [max(left, box[0]), box[1], min(right, box[2]), box[3]]
     centres = np.array([one.centre for one in characters])
     box = _covering(
         box, [mark for mark in marks if mark.left < centres.max() and mark.right > centres.min()]
@@ -154,6 +157,16 @@ def _covering(box: list[float], marks: list[Mark]) -> list[float]:
     return [min(left), box[1], max(right), box[3]]
 
 
+def _around(marks: list[Mark], box: list[float]) -> list[float]:
+    """``box`` with its ends just outside the marks."""
+    return [
+        marks[0].left - HEIGHT / 8,
+        box[1],
+        max(mark.right for mark in marks) + HEIGHT / 8,
+        box[3],
+    ]
+
+
 def _best_reading(
     line: Line, strip: Strip, marks: list[Mark], models: Models
 ) -> tuple[list[float], list[Character]]:
@@ -172,18 +185,12 @@ def _best_reading(
         return best
     tries = [(strip.image, box, _STRETCH if narrow else 1.0)]
     if marks:
-        inked = [
-            marks[0].left - HEIGHT / 8,
-            own[1],
-            _covering([0, 0, 0, 0], marks)[2] + HEIGHT / 8,
-            own[3],
-        ]
-        tries.append((strip.ink_alone(), inked, 1.0))
+        tries.append((strip.ink_alone(), _around(marks, own), 1.0))
     for image, place, stretch in tries:
         characters = _read(image, place, models, stretch)
         fits_better = accounts_for(marks, characters) and not accounts_for(marks, best[1])
         few = len(characters) < _FEW and len(best[1]) < 1.5 * _FEW
-        if _is_better(characters, best[1]) or (fits_better and few):
+        if _is_better(characters, best[1], overhangs) or (fits_better and few):
             best = place, characters
         if _weakest(best[1]) > _SURE:
             break
@@ -197,13 +204,13 @@ def _without_passing_text(
 
     The fused frames have no ink there, and the recogniser finds nothing there either.
     """
-    left, right = marks[0].left - HEIGHT / 8, max(mark.right for mark in marks) + HEIGHT / 8
+    left, _, right, _ = inked = _around(marks, box)
     kept = [one for one in characters if left - HEIGHT / 4 < one.centre < right + HEIGHT / 4]
     letters = normalize(text_of(kept))
-    if len(letters) < len(normalize(text_of(characters))) < 1.5 * len(letters):
+    if len(letters) < len(normalize(text_of(characters))) < 2 * len(letters):
         fused = _read(strip.image, box, models)
         if normalize(text_of(fused)) == letters:
-            return [left, box[1], right, box[3]], fused
+            return inked, fused
     return box, characters
 
 
@@ -238,16 +245,18 @@ def _weakest(characters: list[Character]) -> float:
     return min((one.score for one in characters), default=0.0)
 
 
-def _is_better(new: list[Character], old: list[Character]) -> bool:
-    """A reading wins if it is surer, or if it finds more and is not much less sure of that."""
+def _is_better(new: list[Character], old: list[Character], overhangs: bool) -> bool:
+    """A reading wins if it is surer, or if it finds more and is not much less sure of that.
+
+    Args:
+        overhangs: Whether it takes in ink beyond the line's box.
+    """
     if not (new and old):
         return bool(new)
     new_text, old_text = ("".join(one.text for one in side) for side in (new, old))
     if len(new_text) > len(old_text) and _only_adds(new_text, old_text):
-        if (
-            len(normalize(new_text)) > len(normalize(old_text)) + _MOST_ADDED
-            and _weakest(old) > _SURE
-        ):
+        adds_a_word = len(normalize(new_text)) > len(normalize(old_text)) + _MOST_ADDED
+        if adds_a_word and overhangs and _weakest(old) > _SURE:
             return False  # a whole word beside a line that was surely read is other text
         return _weakest(new) > min(_weakest(old), _SURE) * _LEEWAY_FOR_MORE
     if new_text == old_text and sum(one.spaced for one in new) < sum(one.spaced for one in old):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from mmvtext_plugins.core.text import normalize
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.line import Line
 
@@ -38,7 +39,18 @@ def _settle(line: Line, rival: Line) -> None:
         sureness = one.best.confidence**4 * one.best.weakest
         return float(seen * (sureness * len(one.best.text) ** _LENGTH_POWER + 1e-3))
 
-    min(line, rival, key=strength).holes.append((first, stop))
+    piece, whole = sorted((line, rival), key=lambda one: len(one.best.text))
+    weaker = piece if _is_piece_of_caption(piece, whole) else min(line, rival, key=strength)
+    weaker.holes.append((first, stop))
+
+
+def _is_piece_of_caption(piece: Line, whole: Line) -> bool:
+    """Whether a line is part of a surely read caption, however often it was seen on its own."""
+    part, text = normalize(piece.best.text), normalize(whole.best.text)
+    go_together = whole.sudden_end and abs(whole.stop.time - piece.stop.time) < _OUTLASTS
+    go_together &= whole.first.time < (piece.first.time + piece.stop.time) / 2
+    sure = whole.best.weakest > whole.follower.settings.sure
+    return go_together and sure and not whole.has_moved and part in text and part != text
 
 
 def stretches_shown(line: Line) -> list[tuple[Moment, Moment]]:
