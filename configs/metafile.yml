@@ -20,6 +20,9 @@ Models:
   - Name: ppocr_mmvtext
     In Collection: Video text spotters
     Config: configs/ppocr_mmvtext.py
+  - Name: ppocr_embed_mmvtext
+    In Collection: Video text spotters
+    Config: configs/ppocr_embed_mmvtext.py
   - Name: dbnet_mmvtext
     In Collection: Text detectors
     Config: configs/dbnet_mmvtext.py

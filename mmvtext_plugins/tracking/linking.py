@@ -36,7 +36,7 @@ _STILL_SPEED = 0.02
 _ON_COURSE = 0.5
 # A box that surely looks like a track counts as this near to it, wherever it is. Higher follows
 # larger jumps, and confuses more copies of one word.
-_NEARNESS_OF_A_LOOKALIKE = 0.3
+_NEARNESS_OF_A_LOOKALIKE = 0.6
 # How much of a track's embedding is left after each new box.
 _EMBED_MOMENTUM = 0.7
 

@@ -1,6 +1,6 @@
 """Models and their parts."""
 
-from mmvtext_plugins.mm.models import detection, ppocr, recognition
+from mmvtext_plugins.mm.models import detection, embedding, ppocr, recognition
 from mmvtext_plugins.mm.models.dictionary import MMVTextDictionary
 from mmvtext_plugins.mm.models.saved import SavedDetections
 from mmvtext_plugins.mm.models.spotter import VideoTextSpotter
@@ -12,6 +12,7 @@ __all__ = [
     "TextTrackHead",
     "VideoTextSpotter",
     "detection",
+    "embedding",
     "ppocr",
     "recognition",
 ]

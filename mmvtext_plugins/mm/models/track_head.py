@@ -63,7 +63,8 @@ class MMDetTracker:
     """
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
-        kind = MODELS.get(name)
+        class_name = name.partition(".")[2]
+        kind = MMDET_MODELS.get(class_name) if class_name.isidentifier() else None
         if not (isinstance(kind, type) and hasattr(kind, "track")):
             raise InputError(f"{name}: is not one of mmdet's trackers, such as mmdet.ByteTracker")
         needs = inspect.signature(kind.track).parameters.keys() & {"model", "img", "feats"}
