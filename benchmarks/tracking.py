@@ -41,10 +41,24 @@ class Roboflow:
         return ids
 
 
+class WithOurSecondPass(Roboflow):
+    def finish(self, linked: TextTable) -> TextTable:
+        return TextTracker().finish(linked)
+
+
+def tuned_bytetrack() -> Any:
+    """Boxes are grown by half before they are compared, and one frame confirms a track."""
+    return trackers.ByteTrackTracker(minimum_consecutive_frames=1, iou=trackers.BIoU(0.5))
+
+
 TRACKERS = {
     "ours": TextTracker,
     "ours, paper preset": lambda: TextTracker("paper"),
     "ByteTrack (trackers)": lambda: Roboflow(trackers.ByteTrackTracker),
+    "ByteTrack (trackers), with our second pass": lambda: WithOurSecondPass(
+        trackers.ByteTrackTracker
+    ),
+    "ByteTrack (trackers), tuned, with our second pass": lambda: WithOurSecondPass(tuned_bytetrack),
     "OC-SORT (trackers)": lambda: Roboflow(trackers.OCSORTTracker),
     "ByteTrack (mmdet)": lambda: build_track_head({"type": "mmdet.ByteTracker"}),
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from typing import Any
 
 from mmvtext_plugins.cli.options import (
@@ -38,6 +39,13 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("DETECTIONS", help="boxes and readings: a file, folder or zip")
     parser.add_argument("--tracker", action="append", help=f"{_TRACKERS}; may be given again")
     _add_settings(parser, "NAME=A,B,...", "the values to try, such as text_weight=0,0.7,1")
+    parser.add_argument(
+        "--format",
+        default="text",
+        type=str.lower,
+        choices=["text", "markdown", "latex", "csv"],
+        help="of the printed table (default: text)",
+    )
     parser.add_argument("--hota", action="store_true", help="add HOTA and AssA")
     parser.add_argument("--json", metavar="FILE", help="save every score")
     parser.add_argument(
@@ -120,4 +128,6 @@ def _ablate(arguments: argparse.Namespace) -> None:
         workers=arguments.workers,
     )
     files.write(ablation)
-    print(ablation)
+    print(ablation.table(arguments.format), end="")
+    notes_to = sys.stdout if arguments.format == "text" else sys.stderr
+    notes_to.writelines(f"{note}\n" for note in ablation.notes)

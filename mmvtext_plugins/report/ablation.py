@@ -56,13 +56,23 @@ class Ablation:
         keys = list(scored) if style == "csv" else [key for key in _SHOWN if key in scored]
         rows: list[list[Any]] = [["tracker", *self.trials[0].settings, *keys]]
         for trial in self.trials:
-            scores = [trial.scores.get(key, "") for key in keys]
-            cells = scores if style == "csv" else list(map(_score_cell, scores))
-            rows.append([trial.tracker, *map(_setting_cell, trial.settings.values()), *cells])
+            scores = [
+                trial.scores.get(key, "") if style == "csv" else self._cell(trial, key)
+                for key in keys
+            ]
+            rows.append([trial.tracker, *map(_setting_cell, trial.settings.values()), *scores])
         if style == "csv":
             return to_csv(rows)
         title = f"Ablation on {self.videos} videos (protocol: {self.protocol})"
-        return tables.render(title, rows, style)
+        legend = "A star marks the best." if style == "text" and len(self.trials) > 1 else ""
+        return tables.render(title, rows, style, legend)
+
+    def _cell(self, trial: Trial, key: str) -> tables.Cell:
+        if key not in trial.scores:
+            return tables.Cell("-")
+        scores = [other.scores[key] for other in self.trials if key in other.scores]
+        best, text = (min if key == "IDSW" else max)(scores), tables.number(trial.scores[key])
+        return tables.Cell(text, bold=len(scores) > 1 and text == tables.number(best))
 
     def __str__(self) -> str:
         return "\n".join([self.table(), *self.notes])
@@ -168,7 +178,3 @@ def _track(kind: TrackerKind, settings: dict[str, Any], job: tuple[TextTable, st
 
 def _setting_cell(value: Any) -> str:
     return json.dumps(value) if isinstance(value, bool) else str(value)
-
-
-def _score_cell(score: Any) -> str:
-    return f"{score:.4f}" if isinstance(score, float) else str(score)

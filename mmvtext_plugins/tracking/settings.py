@@ -9,6 +9,7 @@ from typing import Iterable
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.core.limits import MAX_FRAME_NUMBER
 from mmvtext_plugins.tracking.association import TEXT_WEIGHT
 
 WEIGHTS = "place_weight", "text_weight", "embed_weight"
@@ -54,10 +55,10 @@ class Settings:
             if not isinstance(getattr(self, name), (bool, np.bool_)):
                 raise self._refusal(name, "true or false")
         for name in ("memory", "long_memory"):
-            if not _is_within(getattr(self, name), Integral, 2**31):
-                raise self._refusal(name, "a whole number of frames, from 0 to 2**31")
+            if not is_within(getattr(self, name), Integral, MAX_FRAME_NUMBER):
+                raise self._refusal(name, f"a whole number from 0 to {MAX_FRAME_NUMBER:,}")
         for name in ("min_affinity", "embed_threshold", *WEIGHTS):
-            if not _is_within(getattr(self, name), Real, 1):
+            if not is_within(getattr(self, name), Real, 1):
                 raise self._refusal(name, "a number from 0 to 1")
         if not any(getattr(self, name) for name in WEIGHTS):
             raise NoCueError(f"the tracker needs a cue: one of {', '.join(WEIGHTS)} above 0")
@@ -78,7 +79,8 @@ def check_setting_names(names: Iterable[str]) -> None:
             raise InputError(f"the tracker's settings are {', '.join(known)}, not {name!r}")
 
 
-def _is_within(value: object, kind: type, most: float) -> bool:
+def is_within(value: object, kind: type, most: float) -> bool:
+    """Whether ``value`` is a number of this ``kind`` from 0 to ``most``. A bool is none."""
     return isinstance(value, kind) and not isinstance(value, bool) and 0 <= value <= most  # type: ignore[operator]
 
 

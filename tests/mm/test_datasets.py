@@ -133,5 +133,6 @@ def test_the_papers_configs_stay_the_papers(detector, recognizer):
 def test_every_config_builds_and_gives_a_batch(make_runner, path, model_folder, monkeypatch):
     monkeypatch.setenv("MMVTEXT_MODELS", str(model_folder))
     runner = make_runner(path.name, {"train_dataloader": {"batch_size": 2, "num_workers": 0}})
-    assert len(next(iter(runner.train_dataloader))["inputs"]) == 2
+    frames = 2 * getattr(runner.train_dataloader.dataset, "clip_length", 1)
+    assert len(next(iter(runner.train_dataloader))["inputs"]) == frames
     assert runner.val_evaluator.metrics and sum(1 for _ in runner.model.parameters())

@@ -38,9 +38,9 @@ def test_the_command_prints_and_saves_the_grid(cli, folders, tmp_path):
     trials = json.loads((tmp_path / "t.json").read_text())["trials"]
     idf1 = {tuple(trial["settings"].values()): trial["scores"]["IDF1"] for trial in trials}
     assert (len(idf1), idf1[1, 0, 0], idf1[0, 1, 0], idf1[0, 0, 1]) == (7, 0.5, 1, 1)
-    assert "| paper | 0 | 1 | 0 | 1.0000 | 1.0000 |" in (tmp_path / "t.md").read_text()
+    assert "| paper | 0 | 1 | 0 | **1.0000** | **1.0000** |" in (tmp_path / "t.md").read_text()
     assert r"tracker & place\_weight" in (tmp_path / "t.tex").read_text()
-    assert cli("ablate", *arguments)
+    assert cli("ablate", *arguments, "--format=latex") == (tmp_path / "t.tex").read_text()
 
 
 def test_a_trial_scores_as_track_and_eval_do(cli, folders, tmp_path):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections import defaultdict
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Mapping
 
 import numpy as np
@@ -19,6 +20,7 @@ from mmvtext_plugins.core.geometry import upright_bounds, upright_quads
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.mm.samples import as_array, predicted_rows
 from mmvtext_plugins.tracking.run import Tracker, import_tracker
+from mmvtext_plugins.tracking.settings import is_within
 from mmvtext_plugins.tracking.tracker import TextTracker
 
 
@@ -116,19 +118,23 @@ def _check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
         if key not in defaults:
             raise InputError(f"{name}'s settings are {', '.join(defaults)}, not {key!r}")
         if not _is_like(value, defaults[key]):
-            like = "a dict" if defaults[key] is None else f"{defaults[key]!r}, and not negative"
-            raise InputError(f"{name}'s {key} must be like {like}, but is {value!r:.60}")
+            raise InputError(
+                f"{name}'s {key} cannot be {value!r:.60}; its default is {defaults[key]!r}"
+            )
 
 
 def _is_like(value: Any, default: Any) -> bool:
+    """Fractions are scores, overlaps or weights, integers count frames, and None is for a dict."""
     if default is None:
         return value is None or isinstance(value, Mapping)
     if isinstance(default, dict):
         has_keys = isinstance(value, Mapping) and value.keys() >= default.keys()
         return has_keys and all(_is_like(value[key], default[key]) for key in default)
-    if isinstance(default, bool) or isinstance(value, bool) or not isinstance(default, Real):
-        return isinstance(value, type(default)) and isinstance(default, type(value))
-    return isinstance(value, Real) and float(value) >= 0
+    if type(default) is float:
+        return is_within(value, Real, 1)
+    if type(default) is int:
+        return is_within(value, Integral, math.inf)
+    return isinstance(value, type(default))
 
 
 def build_track_head(config: dict[str, Any]) -> Tracker:
