@@ -14,6 +14,7 @@ from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows
 from mmvtext_plugins.formats.frames_json import read_frames, write_frames
 from mmvtext_plugins.formats.polygons import quads_of
+from mmvtext_plugins.formats.spot_details import SpotDetails, attacher
 
 
 class _Box(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -26,6 +27,9 @@ class _Box(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=Fa
     quality: Optional[str] = None
     score: Optional[float] = None
     role: Optional[str] = None
+    # These two are for ``spot_details`` to read.
+    frame_size: Any = None
+    cues: Any = None
 
 
 _TIDY_FRAME = msgspec.json.Decoder(List[_Box], strict=False)
@@ -43,8 +47,8 @@ def write(table: TextTable) -> bytes:
     return b"".join(write_parts([table]))
 
 
-def write_parts(parts: Iterable[TextTable]) -> Iterator[bytes]:
-    return write_frames(parts, _to_boxes)
+def write_parts(parts: Iterable[TextTable], details: SpotDetails | None = None) -> Iterator[bytes]:
+    return write_frames(parts, _to_boxes, amend=attacher(details) if details else None)
 
 
 def _decode_frame(raw: msgspec.Raw) -> list[_Box]:

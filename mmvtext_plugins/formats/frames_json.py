@@ -62,9 +62,15 @@ def read_frames(
 
 
 def write_frames(
-    parts: Iterable[TextTable], to_boxes: Callable[[TextTable], list[Any]], skip_empty: bool = False
+    parts: Iterable[TextTable],
+    to_boxes: Callable[[TextTable], list[Any]],
+    skip_empty: bool = False,
+    amend: Callable[[int, list[Any]], None] | None = None,
 ) -> Iterator[bytes]:
-    """One line a frame. ``parts`` are successive stretches of one video."""
+    """Write one line for each frame. ``parts`` are successive stretches of one video.
+
+    ``amend`` is given each frame's index and boxes, and may change the boxes.
+    """
     yield b"{"
     separator = b"\n"
     for table in parts:
@@ -75,8 +81,10 @@ def write_frames(
                 first = rows.start
                 boxes = to_boxes(table[first : rows.stop + _BOXES_IN_BATCH])
             if rows.stop > rows.start or not skip_empty:
-                listed = msgspec.json.encode(boxes[rows.start - first : rows.stop - first])
-                yield b'%b"%d":%b' % (separator, frame + 1, listed)
+                listed = boxes[rows.start - first : rows.stop - first]
+                if amend:
+                    amend(frame, listed)
+                yield b'%b"%d":%b' % (separator, frame + 1, msgspec.json.encode(listed))
                 separator = b",\n"
     yield b"\n}\n"
 

@@ -14,11 +14,11 @@ from mmvtext_plugins.formats.subtitle_markup import WORD_JOINER
 SUBTITLE_SUFFIXES = (".srt", ".vtt", ".ass", ".ssa")
 
 # SubRip has no escapes. An invisible word joiner keeps a tag or an arrow from being taken for one.
-_SRT_MARKUP = re.compile(
+SRT_MARKUP = re.compile(
     r"<(?=\s*[/!a-zA-Z]|[^>]*>)|\{(?=[\\{]|\w:)|--(?=>)|\\(?=[Nnh{}])|&(?=#?\w+;)"
 )
 # FFmpeg and libass hide whatever is in braces, joiner or not, unless a backslash comes first.
-_OPENING_BRACE = re.compile(r"\{(?=[^}]*\})")
+OPENING_BRACE = re.compile(r"\{(?=[^}]*\})")
 
 
 class Cue(NamedTuple):
@@ -73,7 +73,7 @@ def _lines(cue: Cue) -> str:
 
 
 def _without_srt_markup(text: str) -> str:
-    return _OPENING_BRACE.sub(r"\\{", _SRT_MARKUP.sub(rf"\g<0>{WORD_JOINER}", text))
+    return OPENING_BRACE.sub(r"\\{", SRT_MARKUP.sub(rf"\g<0>{WORD_JOINER}", text))
 
 
 def _without_vtt_markup(text: str) -> str:

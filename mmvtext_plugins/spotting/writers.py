@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import json
 import re
+from collections import defaultdict
 from functools import partial
+from itertools import chain
 from typing import Callable, Iterable, Iterator
 
 import numpy as np
 
 from mmvtext_plugins.core.text import CAPTION, HAN, KANA
 from mmvtext_plugins.formats import bovtext
+from mmvtext_plugins.formats.spot_details import CueLine, SpotDetails, StoredCue
 from mmvtext_plugins.formats.spreadsheet import to_csv
-from mmvtext_plugins.formats.subtitles import Cue, to_srt, to_vtt
+from mmvtext_plugins.formats.subtitles import Cue, milliseconds, to_srt, to_vtt
 from mmvtext_plugins.spotting.tracks import SUBTITLE, TICKER, Track
 from mmvtext_plugins.spotting.video import Spotted
 
@@ -49,6 +52,30 @@ def in_one_language(cues: Iterable[Cue], chinese: bool) -> list[Cue]:
     return kept
 
 
+def _details(spotted: Spotted) -> SpotDetails:
+    """The cues, with the ids of the tracks that each of their lines was read from."""
+    ids_of_line = defaultdict(list)  # a line's words or phrases are tracks of their own
+    for track in spotted.tracks:
+        ids_of_line[track.stored_at].append(track.id)
+    captions = sorted(spotted.subtitles, key=lambda caption: caption.box[1])
+    spans = [(caption.stages[0].first, caption.stages[-1].last) for caption in captions]
+    firsts, lasts = np.reshape(spans, (-1, 2)).T
+    cues = []
+    for cue in spotted.cues:
+        shared = np.minimum(lasts, cue.last) - np.maximum(firsts, cue.first)
+        shown, lines = [captions[index] for index in np.flatnonzero(shared >= 0)], []
+        for text in cue.text.split("\n"):
+            whole = [one for one in shown if one.final.text == text]
+            sources = whole[:1] or [one for one in shown if f" {one.final.text} " in f" {text} "]
+            shown = [one for one in shown if one not in sources]
+            ids = [ids_of_line[stage.stored_at] for one in sources for stage in one.stages]
+            lines.append(CueLine(text, tuple(chain.from_iterable(ids))))
+        start, end = (milliseconds(time) / 1000 for time in (cue.start, cue.end))
+        frames = int(cue.first) + 1, int(cue.last) + 1
+        cues.append(StoredCue(*frames, start, end, bool(cue.doubtful), lines))
+    return SpotDetails(spotted.size, cues)
+
+
 def _ass(spotted: Spotted) -> Iterator[bytes]:
     from mmvtext_plugins.formats.ass import AssEvent, to_ass  # its library is slow to import
 
@@ -73,7 +100,7 @@ def _srt_of_one_language(chinese: bool, spotted: Spotted) -> list[bytes]:
 
 
 WRITERS: dict[str, Callable[[Spotted], Iterable[bytes]]] = {
-    "json": lambda spotted: bovtext.write_parts(spotted.tables()),
+    "json": lambda spotted: bovtext.write_parts(spotted.tables(), _details(spotted)),
     "srt": lambda spotted: [to_srt(spotted.cues).encode()],
     "vtt": lambda spotted: [to_vtt(spotted.cues).encode()],
     "ass": _ass,
