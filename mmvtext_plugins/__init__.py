@@ -36,6 +36,7 @@ _MODULE_OF = {
     "write_report": "report.summary",
     "view": "report.player",
     "render": "report.movie",
+    "save_strip": "report.strip",
 }
 __all__ = list(_MODULE_OF)
 
@@ -63,6 +64,7 @@ if TYPE_CHECKING:
     from mmvtext_plugins.report.ablation import ablate as ablate
     from mmvtext_plugins.report.movie import render as render
     from mmvtext_plugins.report.player import view as view
+    from mmvtext_plugins.report.strip import save_strip as save_strip
     from mmvtext_plugins.report.summary import write_report as write_report
     from mmvtext_plugins.runtime.config_files import copy_configs as copy_configs
     from mmvtext_plugins.synth.dataset import synthesize as synthesize

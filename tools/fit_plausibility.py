@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mmvtext_plugins import TextTable, load_models, read_labels
-from mmvtext_plugins.evaluation.losses import CREDITED, UNSCORED, find_causes
+from mmvtext_plugins.evaluation.error_analysis import CREDITED, UNSCORED, find_causes
 from mmvtext_plugins.evaluation.matching import match_tracks
 from mmvtext_plugins.evaluation.protocols import get_protocol
 from mmvtext_plugins.evaluation.scene import Scene

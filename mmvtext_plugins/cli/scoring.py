@@ -1,4 +1,4 @@
-"""``eval``, ``compare`` and ``submit``."""
+"""The commands that score and pack results: ``eval``, ``compare`` and ``submit``."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ from mmvtext_plugins.cli.options import (
     positive,
     whole,
 )
-from mmvtext_plugins.core.errors import InputError
 
 _ENCODINGS = "gbk, or gbk,utf-8 for the truth and the results"
 _EXTRAS = {
@@ -27,6 +26,7 @@ _EXTRAS = {
 
 
 def add_commands(commands: Commands) -> None:
+    """Add these commands to the program's parser."""
     parser = add_command(commands, "eval", _evaluate, "Score boxes or subtitles against the truth.")
     add_truth_and_results(parser, "PRED", subtitles=True)
     _add_shared(parser)
@@ -116,14 +116,12 @@ def _compare(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.evaluation.compare import compare, name_results
     from mmvtext_plugins.evaluation.score_files import ScoreFiles
 
-    names, results = arguments.names, arguments.PRED
-    if names and not len(names) == len(set(names)) == len(results):
-        raise InputError(f"--names needs {len(results)} different names, one for each result")
+    results = name_results(arguments.PRED, arguments.names)
     files = ScoreFiles("compare", arguments.json, arguments.table, arguments.force)
-    files.claim(arguments.GT, results, arguments.protocol, arguments.encoding)
+    files.claim(arguments.GT, arguments.PRED, arguments.protocol, arguments.encoding)
     comparison = compare(
         arguments.GT,
-        dict(zip(names, results)) if names else name_results(results),
+        results,
         protocol=arguments.protocol,
         baseline=arguments.baseline,
         metrics=arguments.metrics,

@@ -16,6 +16,18 @@ _NAME_WITH_TEXT = {"IDF1": "TID_F1", "IDP": "TID_P", "IDR": "TID_R"}
 
 
 class ClearCounts(NamedTuple):
+    """What the CLEAR MOT and identity metrics count in one video.
+
+    Attributes:
+        true_boxes, predicted_boxes: The scored boxes.
+        matches, overlap: The frame-by-frame matches, and the sum of their IoUs.
+        switches: How often a true track's partner changes.
+        fragmentations: How often a true track is matched again after a miss.
+        identity_matches: The boxes on the best pairing of whole tracks, known as IDTP.
+        tracks: The true tracks.
+        mostly_tracked, mostly_lost: Those matched on at least 80% of their boxes, or under 20%.
+    """
+
     true_boxes: int
     predicted_boxes: int
     matches: int
@@ -36,6 +48,7 @@ def find_switches(task: Task, matches: Overlaps) -> tuple[Overlaps, np.ndarray]:
 
 
 def count_clear(task: Task, matches: Overlaps, identity_matches: Overlaps) -> ClearCounts:
+    """Count one video from its frame-by-frame matches and its matches of whole tracks."""
     truth = task.truth
     by_track, switches = find_switches(task, matches)
     continues = ~run_starts(truth.track[by_track.a])
@@ -65,7 +78,7 @@ def count_clear(task: Task, matches: Overlaps, identity_matches: Overlaps) -> Cl
 
 
 def clear_scores(counts: ClearCounts, protocol: Protocol, with_text: bool) -> dict[str, Any]:
-    """Works alike on counts that are numbers and on counts that are arrays."""
+    """Turn counts into MOTA, IDF1 and the rest. The counts may be numbers or arrays."""
     false, missed = counts.predicted_boxes - counts.matches, counts.true_boxes - counts.matches
     overlap = ratio(counts.overlap, counts.matches)
     unmatched_motp = protocol.unmatched_motp_with_text if with_text else 0.0

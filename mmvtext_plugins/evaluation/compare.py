@@ -115,8 +115,23 @@ def compare(
     return Comparison(rules.name, count, resamples, differences, notes, baseline, columns, results)
 
 
-def name_results(results: Sequence[Labels]) -> dict[str, Labels]:
-    """Name each result after its file or folder, with the folders above if two would be alike."""
+def name_results(
+    results: Sequence[Labels], names: Sequence[str] | None = None
+) -> dict[str, Labels]:
+    """Give each result a name of its own.
+
+    Args:
+        results: Paths, or tables in memory.
+        names: The user's names. By default a result is named after its file or folder, with the
+            folders above it if two names would be the same.
+
+    Returns:
+        Each name with its result.
+    """
+    if names:
+        if not len(names) == len(set(names)) == len(results):
+            raise InputError(f"--names needs {len(results)} different names, one for each result")
+        return dict(zip(names, results))
     paths = [
         Path(os.path.abspath(result))
         if isinstance(result, (str, os.PathLike))
@@ -189,26 +204,29 @@ def _estimate(
     resamples: int,
     seed: int,
 ) -> dict[str, dict[str, Estimate]]:
+    """Each result's estimates, before the results are ranked."""
     base = scored[baseline]
-    can_resample = len(base.videos) > 1
+    results = {
+        name: {key: Estimate(one.scores.overall[key]) for key in keys if key in one.scores.overall}
+        for name, one in scored.items()
+    }
+    for name, row in results.items():
+        for key in row.keys() & results[baseline] if name != baseline else ():
+            row[key].difference = row[key].value - results[baseline][key].value
+    if len(base.videos) < 2:
+        return results
     base_samples = significance.bootstrap(base.videos, protocol, resamples, seed)
-    results = {}
-    for name, (scores, videos) in scored.items():
-        row = {key: Estimate(scores.overall[key]) for key in keys if key in scores.overall}
-        tested = [key for key in row if name != baseline and key in base.scores.overall]
-        for key in tested:
-            row[key].difference = row[key].value - base.scores.overall[key]
-        samples = base_samples
-        if can_resample and tested:
-            p = significance.permutation_p_values(base.videos, videos, protocol, resamples, seed)
+    for name, row in results.items():
+        samples, p_values, videos = base_samples, {}, scored[name].videos
         if name != baseline:
             samples = significance.bootstrap(videos, protocol, resamples, seed)
-        for key, estimate in row.items() if can_resample else ():
+            p_values = significance.p_values(base.videos, videos, protocol, resamples, seed)
+        for key, estimate in row.items():
             estimate.low, estimate.high = significance.interval(samples[key])
-            if key in tested:
+            if estimate.difference is not None:
                 span = significance.interval(samples[key] - base_samples[key])
-                (estimate.difference_low, estimate.difference_high), estimate.p = span, p[key]
-        results[name] = row
+                estimate.difference_low, estimate.difference_high = span
+                estimate.p = p_values[key]
     return results
 
 

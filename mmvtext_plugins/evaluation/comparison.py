@@ -100,7 +100,7 @@ class Comparison:
         arrows = [
             f"{key} {'↓' if lower_is_better(key, self.protocol) else '↑'}" for key in self.columns
         ]
-        rows = [
+        rows: tables.Rows = [
             [name, *(_cell(estimates.get(key)) for key in self.columns)]
             for name, estimates in self.results.items()
         ]

@@ -1,4 +1,4 @@
-"""Telling a result in other units, or with other frame numbers, from one that is merely weak."""
+"""Detecting results that use other units or other frame numbers than the truth."""
 
 from __future__ import annotations
 
@@ -64,6 +64,7 @@ class FrameFit:
 
     @classmethod
     def of(cls, truth: TextTable, result: TextTable) -> FrameFit:
+        """Measure the fit of one video's result."""
         if not len(result) or len(truth.labelled_frames) < 2:
             return cls()
         hits = _sampled_hits(truth, result)

@@ -1,4 +1,4 @@
-"""Counts are taken for each video and summed; ratios come last."""
+"""Arithmetic on counts, which are taken for each video and summed before any ratio."""
 
 from __future__ import annotations
 
@@ -15,5 +15,5 @@ def ratio(part: Any, whole: Any) -> Any:
 
 
 def stack(counts: Sequence[Counts]) -> Counts:
-    """A named tuple of the same kind whose fields have a first axis of videos."""
+    """Join each video's counts into one named tuple, whose fields have a first axis of videos."""
     return type(counts[0])(*map(np.array, zip(*counts)))

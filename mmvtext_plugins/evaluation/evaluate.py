@@ -15,7 +15,7 @@ from mmvtext_plugins.evaluation.conventions import (
     check_pixels,
     is_normalised,
 )
-from mmvtext_plugins.evaluation.protocols import PAPER, SUBTITLES, get_protocol
+from mmvtext_plugins.evaluation.protocols import PAPER, SUBTITLES, Protocol, get_protocol
 from mmvtext_plugins.evaluation.scores import Scores, summarize
 from mmvtext_plugins.evaluation.subtitle_files import (
     SPOT,
@@ -23,7 +23,7 @@ from mmvtext_plugins.evaluation.subtitle_files import (
     pair_subtitles,
     true_subtitle_files,
 )
-from mmvtext_plugins.evaluation.tally import Options, VideoTally, tally_video
+from mmvtext_plugins.evaluation.tally import Options, Tracer, VideoTally, tally_video
 from mmvtext_plugins.formats.catalog import LabelFile, NoLabelsError, paths_of, require_label_files
 from mmvtext_plugins.formats.layout import by_split, find_split_labels
 from mmvtext_plugins.formats.naming import pair_by_name
@@ -39,12 +39,20 @@ _BYTES_FOR_PROCESSES = 16 << 20
 
 
 class Paired(NamedTuple):
+    """Each true video with its result if it has one, and the names of the other results."""
+
     videos: list[tuple[Video, Video | None]]
     unmatched: list[str]
 
     @property
     def missing(self) -> list[str]:
+        """The names of the true videos that have no result."""
         return [truth.name for truth, result in self.videos if result is None]
+
+    def scored_under(self, protocol: Protocol) -> list[tuple[Video, Video | None]]:
+        """The pairs, without the videos that have no result if ``protocol`` skips those."""
+        skips = protocol.skips_missing_videos
+        return [video for video in self.videos if not (skips and video[1] is None)]
 
 
 def evaluate(
@@ -100,8 +108,7 @@ def evaluate(
         )
         return score_subtitles(paired, encoding)
     options = Options(protocol or PAPER.name, hota, frame_level, breakdown, explain, min_score)
-    skips = get_protocol(options.protocol).skips_missing_videos
-    videos = [video for video in paired.videos if not (skips and video[1] is None)]
+    videos = paired.scored_under(get_protocol(options.protocol))
     return summarize(
         tally_videos(videos, options, workers, ray), options, paired.missing, paired.unmatched
     )
@@ -159,6 +166,7 @@ def _refuse_for_subtitles(truth: Labels, **options: object) -> None:
 
 
 def find_videos(labels: Labels, encoding: str | None, is_truth: bool = False) -> Sequence[Video]:
+    """List the videos in a file, folder, zip or list. A dataset's truth is its test split."""
     if isinstance(labels, TextTable):
         return [labels]
     if isinstance(labels, Sequence) and not isinstance(labels, str):
@@ -172,6 +180,7 @@ def find_videos(labels: Labels, encoding: str | None, is_truth: bool = False) ->
 
 
 def pair_videos(truth: Labels, result: Labels, encoding: str | None = None) -> Paired:
+    """Pair each true video with the result of its name. Two single files are always a pair."""
     truths, results = find_videos(truth, encoding, is_truth=True), find_videos(result, encoding)
     if _is_one_video(truth) and _is_one_video(result) and len(truths) == len(results) == 1:
         return Paired([(truths[0], results[0])], [])
@@ -198,13 +207,15 @@ def tally_videos(
     options: Options,
     workers: int | None,
     ray: str | None = None,
+    trace: Tracer | None = None,
 ) -> list[VideoTally]:
+    """Read and count each pair, in several processes if that pays. See :func:`tally_video`."""
     size = sum(
         side.source.size for video in videos for side in video if isinstance(side, LabelFile)
     )
     if workers is None and ray is None and size < _BYTES_FOR_PROCESSES:
         workers = 1
-    tallies = list(map_videos(partial(_tally, options), videos, "scoring", workers, ray=ray))
+    tallies = list(map_videos(partial(_tally, options, trace), videos, "scoring", workers, ray=ray))
     check_frame_numbers(
         [
             (describe(result), tally.frame_fit)
@@ -221,16 +232,18 @@ def label_paths(videos: Sequence[tuple[Video, Video | None]]) -> set[Path]:
 
 
 def load(video: Video | None) -> TextTable:
+    """Read a video's boxes. A missing result has none."""
     if video is None:
         return TextTable.of()
     return video.read() if isinstance(video, LabelFile) else video
 
 
 def describe(video: Video) -> str:
+    """Name a video for a message, by its file if it has one."""
     return str(video.source) if isinstance(video, LabelFile) else f"the table {video.name!r}"
 
 
-def _tally(options: Options, video: tuple[Video, Video | None]) -> VideoTally:
+def _tally(options: Options, trace: Tracer | None, video: tuple[Video, Video | None]) -> VideoTally:
     truth, result = map(load, video)
     # Overlap needs no unit, so both sides may be fractions unless the protocol truncates them.
     in_one_unit = is_normalised(truth) and (is_normalised(result) or not len(result))
@@ -239,7 +252,7 @@ def _tally(options: Options, video: tuple[Video, Video | None]) -> VideoTally:
             with located(describe(side or video[0])):
                 check_pixels(table)
     with located(describe(video[1] or video[0])):
-        tally = tally_video(truth, result, options)
+        tally = tally_video(truth, result, options, trace=trace)
     tally.frame_fit = FrameFit.of(truth, result)
     return tally
 

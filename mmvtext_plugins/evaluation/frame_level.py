@@ -17,6 +17,8 @@ from mmvtext_plugins.evaluation.scene import Scene
 
 
 class DetectionCounts(NamedTuple):
+    """The scored boxes of both sides, and how many of them match."""
+
     true_boxes: int
     predicted_boxes: int
     matches: int
@@ -30,7 +32,7 @@ class Detections(NamedTuple):
     matches: Overlaps
 
     def counts(self, true_rows: np.ndarray | None = None) -> DetectionCounts:
-        """Within ``true_rows``. A prediction that matches a box outside them is left out."""
+        """Count within ``true_rows``. A prediction that matches a box outside them is left out."""
         real = self.real if true_rows is None else self.real & true_rows
         inside = int(real[self.matches.a].sum())
         unmatched = int(self.scored.sum()) - len(self.matches.a)
@@ -38,7 +40,10 @@ class Detections(NamedTuple):
 
 
 class ReadingCounts(NamedTuple):
-    """Each field has two values: lines with a Chinese character, and the rest."""
+    """The lines read, those read right, and the sum of their 1 - NED.
+
+    Each field has two values: for lines with a Chinese character, and for the rest.
+    """
 
     lines: np.ndarray
     correct: np.ndarray
@@ -46,7 +51,7 @@ class ReadingCounts(NamedTuple):
 
 
 def match_detections(scene: Scene, min_score: float) -> Detections:
-    """ICDAR 2015's rule for images: IoU above one half, the first free partner in file order."""
+    """Match boxes by ICDAR 2015's rule: IoU above one half, first free partner in file order."""
     real, pairs = ~unreadable_rows(scene.truth), scene.overlaps
     scored = ~(scene.result.score < min_score)
     scored[pairs.b[~real[pairs.a] & (pairs.b_covered > 0.5)]] = False
@@ -62,6 +67,7 @@ def match_detections(scene: Scene, min_score: float) -> Detections:
 
 
 def detection_scores(counts: DetectionCounts) -> dict[str, Any]:
+    """Turn counts into the precision, recall and F-score of detection."""
     return {
         "DET_P": ratio(counts.matches, counts.predicted_boxes),
         "DET_R": ratio(counts.matches, counts.true_boxes),
@@ -70,7 +76,7 @@ def detection_scores(counts: DetectionCounts) -> dict[str, Any]:
 
 
 def count_readings(true: Strings, predicted: Strings) -> ReadingCounts:
-    """Compare row with row, after the ``paper`` protocol's normalisation."""
+    """Compare true and predicted texts row by row, after the ``paper`` protocol's normalisation."""
     keys = true.codes.astype(np.int64) * (len(predicted.values) + 1) + predicted.codes
     _, rows, repeats = np.unique(keys, return_index=True, return_counts=True)
     similarity = np.array(
@@ -85,6 +91,7 @@ def count_readings(true: Strings, predicted: Strings) -> ReadingCounts:
 
 
 def reading_scores(counts: ReadingCounts) -> dict[str, Any]:
+    """Turn counts into line accuracy and 1 - NED, for Chinese lines, the others and all."""
     scores = {}
     for name, share in (("CH", (1, 0)), ("AN", (0, 1)), ("ALL", (1, 1))):
         lines, correct, similarity = (field @ share for field in counts)

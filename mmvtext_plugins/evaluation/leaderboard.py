@@ -17,7 +17,16 @@ _WITHOUT_TEXT = dict.fromkeys(["TID_F1", "TID_P", "TID_R", "MOTA_T", "MOTP_T", "
 
 
 def score_codalab(input_dir: PathLike, output_dir: PathLike, protocol: str = "paper") -> Scores:
-    """Score ``input_dir/res`` against ``input_dir/ref`` into scores.txt and scores.json."""
+    """Score a submission as CodaLab's and Codabench's scoring program.
+
+    Args:
+        input_dir: Holds the truth in ``ref`` and the submission in ``res``.
+        output_dir: Gets ``scores.txt`` and ``scores.json``.
+        protocol: The protocol's name.
+
+    Returns:
+        The scores.
+    """
     submission = Path(input_dir, "res")
     for path in submission.rglob("*"):
         if path.is_symlink():  # an unpacked link could point at the truth
@@ -36,7 +45,17 @@ def score_evalai(
     protocol: str = "paper",
     split: str = "test_split",
 ) -> dict[str, Any]:
-    """What EvalAI's ``evaluate`` returns. ``split`` is a dataset split's codename."""
+    """Score a submission as EvalAI's ``evaluate`` function.
+
+    Args:
+        test_annotation_file: The truth, usually a zip.
+        user_submission_file: The results, usually a zip.
+        protocol: The protocol's name.
+        split: The codename of the dataset split.
+
+    Returns:
+        The scores, in the layout that EvalAI expects.
+    """
     scores = evaluate(test_annotation_file, user_submission_file, protocol)
     columns = _columns(scores)
     return {

@@ -1,4 +1,4 @@
-"""The one matcher, by py-motmetrics' rules: frame by frame, and track to track."""
+"""Matching predictions to the truth by py-motmetrics' rules: by frame, and by whole track."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from mmvtext_plugins.evaluation.scene import Side, Task
 
 
 def match_frames(task: Task) -> Overlaps:
-    """The pairs that CLEAR MOT matches.
+    """Match boxes frame by frame, as CLEAR MOT does.
 
-    History matters only in a frame where two pairs share a box, so only those frames are visited.
+    A true track keeps its latest partner if it can, and the rest get the best assignment. History
+    matters only in a frame where two pairs share a box, so only those frames are visited.
     """
     pairs = task.pairs
     frame = task.truth.frame[pairs.a]
@@ -69,7 +70,7 @@ def _place_in_frame(
 def _assign(
     free: dict[tuple[int, int], int], cost: list[float], shape: tuple[int, int]
 ) -> list[int]:
-    """Most matches, then least cost. In a full-size matrix, ties fall as in the scripts."""
+    """Assign the most matches at the least cost. A full-size matrix breaks ties as scripts do."""
     rows, columns = zip(*free)
     if len(set(rows)) == len(set(columns)) == len(free):
         return list(free.values())
@@ -89,7 +90,7 @@ def track_pairs(task: Task, pairs: Overlaps) -> tuple[np.ndarray, np.ndarray, np
 
 
 def match_tracks(task: Task) -> Overlaps:
-    """The pairs that lie on the best one-to-one pairing of whole tracks: IDF1's true positives."""
+    """Pair whole tracks one to one, and return their pairs of boxes: IDF1's true positives."""
     true_tracks, predicted_tracks, which = track_pairs(task, task.pairs)
     paired = heaviest_matching(true_tracks, predicted_tracks, np.bincount(which))
     return task.pairs.take(np.flatnonzero(paired[which]))

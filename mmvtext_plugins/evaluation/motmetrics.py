@@ -21,12 +21,22 @@ def to_motmetrics(
     with_text: bool = False,
     encoding: str | None = None,
 ) -> dict[str, Any]:
-    """A ``MOTAccumulator`` for each video. Its ``mot_events`` is a data frame, frames from 1."""
+    """Fill py-motmetrics accumulators with the boxes and distances that a protocol allows.
+
+    Args:
+        truth: As for :func:`evaluate`.
+        result: The same, for the results.
+        protocol: The protocol's name.
+        with_text: A match also needs the right text.
+        encoding: As for :func:`evaluate`.
+
+    Returns:
+        Each video's ``MOTAccumulator``. Its ``mot_events`` is a data frame, with frames from 1.
+    """
     rules = get_protocol(protocol)
     return {
         true.name: _accumulate(Scene(load(true), load(predicted), rules), with_text)
-        for true, predicted in pair_videos(truth, result, encoding).videos
-        if predicted is not None or not rules.skips_missing_videos
+        for true, predicted in pair_videos(truth, result, encoding).scored_under(rules)
     }
 
 

@@ -23,19 +23,23 @@ class Protocol:
     """What one benchmark means by a match.
 
     Attributes:
+        name: As ``--protocol`` takes it.
         ignored: The true boxes that are not scored, without and with text.
         excuses: Which overlaps with an ignored box make a prediction count for nothing.
         true_text, predicted_text: The texts to compare, as written.
         true_form, predicted_form: What each is turned into before they are compared.
         near_enough: Whether two texts that differ match all the same.
         unscored_predictions: The predictions left out of the task with text.
+        coordinates: What is done to the corners before overlaps are measured.
         place_excludes_half: An IoU of exactly one half is no match.
         text_needs_place: With text, boxes must still overlap.
         match_beats_excuse: A prediction that matches a real box is scored wherever it lies.
         cost_is_overlap: The matcher minimises IoU rather than 1 - IoU.
         motp_is_overlap: MOTP is the mean IoU rather than the mean of 1 - IoU.
         unmatched_motp_with_text: MOTP_T of a video with no match.
+        drops_unlabelled_frames: Predictions on frames that the truth lacks are not scored.
         keeps_last_repeat: Of a frame's boxes with one id, the last is scored, not the first.
+        skips_missing_videos: A video with no result is left out, rather than all missed.
         averages_videos: The overall score is the mean of the videos', not that of their sum.
     """
 
@@ -95,7 +99,7 @@ def _bovtext_near_enough(a: str, b: str) -> bool:
 
 
 def listed_text(table: TextTable) -> Strings:
-    """One text a track: the file's own list where it has one, else the commonest reading."""
+    """Each row's track text: from the file's list if it has one, else the commonest reading."""
     if table.track_text.values:
         return table.track_text
     return table.commonest_in_track(
@@ -165,6 +169,7 @@ SUBTITLES = "subtitles"
 
 
 def get_protocol(name: str) -> Protocol:
+    """Look up a protocol by its name, in any letter case."""
     if name.lower() not in PROTOCOLS:
         raise InputError(f"the protocol is one of {', '.join(PROTOCOLS)}, not {name!r}")
     return PROTOCOLS[name.lower()]

@@ -18,7 +18,7 @@ from mmvtext_plugins.evaluation.protocols import Protocol
 
 @dataclass(frozen=True)
 class Side:
-    """Each row's frame and track (numbered from 0), and whether the row is scored."""
+    """The truth or the result: each row's frame, its track from 0, and whether it is scored."""
 
     frame: np.ndarray
     track: np.ndarray
@@ -26,12 +26,13 @@ class Side:
 
     @property
     def track_lengths(self) -> np.ndarray:
+        """The number of scored boxes in each track."""
         return np.bincount(self.track, self.scored)
 
 
 @dataclass(frozen=True)
 class Task:
-    """Tracking or spotting on one video. Each pair is a true row and a predicted row."""
+    """Tracking or spotting on one video, with the true and predicted rows that may match."""
 
     truth: Side
     result: Side
@@ -40,12 +41,15 @@ class Task:
 
     @property
     def cost(self) -> np.ndarray:
+        """What the matcher minimises for each pair."""
         return self.pairs.iou if self.cost_is_overlap else 1 - self.pairs.iou
 
     def among_scored(self, pairs: Overlaps) -> Overlaps:
+        """The pairs of which both boxes are scored."""
         return pairs.take(np.flatnonzero(self.truth.scored[pairs.a] & self.result.scored[pairs.b]))
 
     def narrowed(self, true_rows: np.ndarray, predicted_rows: np.ndarray) -> Task:
+        """The same task, with only the rows of the two masks scored."""
         task = replace(
             self,
             truth=replace(self.truth, scored=self.truth.scored & true_rows),
@@ -55,7 +59,7 @@ class Task:
 
 
 class Scene:
-    """Overlaps are measured once here, and shared by every task and metric."""
+    """One video's truth and result under a protocol, whose overlaps all metrics share."""
 
     def __init__(self, truth: TextTable, result: TextTable, protocol: Protocol) -> None:
         self.protocol = protocol
@@ -74,6 +78,7 @@ class Scene:
         self.overlaps = touching.take(np.flatnonzero(touching.iou > 0))
 
     def task(self, with_text: bool) -> Task:
+        """The spotting task, in which a match needs the right text, or else the tracking task."""
         return self._spotting if with_text else self._tracking
 
     @cached_property
@@ -85,9 +90,11 @@ class Scene:
         return self._task(with_text=True)
 
     def in_place(self, pairs: Overlaps) -> np.ndarray:
+        """A mask of the pairs that overlap enough to match."""
         return pairs.iou > 0.5 if self.protocol.place_excludes_half else pairs.iou >= 0.5
 
     def same_text(self, pairs: Overlaps) -> np.ndarray:
+        """A mask of the pairs whose texts the protocol takes to be the same."""
         texts, near_enough = self._texts, self.protocol.near_enough
         true, predicted = texts.codes[pairs.a], texts.codes[len(self.truth) + pairs.b]
         same: np.ndarray = true == predicted
@@ -150,7 +157,7 @@ class Scene:
         return self._measure(keys_in_ranges(predicted, true, true + 1))
 
     def _measure(self, batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> Overlaps:
-        """Pairs come back in file order, which the matcher's first step depends on."""
+        """Measure the pairs' overlaps, in file order, which the matcher's first step depends on."""
         keys, total = [np.empty(0, np.int64)], 0
         span = max(len(self.result), 1)
         for true_rows, predicted_rows in batches:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Sequence
+from typing import Any, Protocol, Sequence
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.evaluation.comparison import Comparison
@@ -17,6 +17,14 @@ from mmvtext_plugins.runtime.ownership import Owner, record_path
 
 _STYLE_OF_SUFFIX = {".txt": "text", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 _OUTCOME_OF = {"eval": Scores, "compare": Comparison}
+
+
+class Outcome(Protocol):
+    """What can be saved as JSON and as a table, such as scores or a comparison."""
+
+    def as_dict(self) -> dict[str, Any]: ...
+
+    def table(self, style: str) -> str: ...
 
 
 class ScoreFiles:
@@ -63,7 +71,8 @@ class ScoreFiles:
         for path, _, owner in self._outputs:
             owner.claim([path], inputs)
 
-    def write(self, outcome: Scores | Comparison) -> None:
+    def write(self, outcome: Outcome) -> None:
+        """Save the outcome to every file."""
         for path, style, owner in self._outputs:
             text = _as_json(outcome.as_dict()) if style == "json" else outcome.table(style)
             owner.write(path, text)

@@ -23,9 +23,12 @@ _ODDITIES = {
 
 @dataclass
 class Scores:
-    """Scores as fractions, under the keys that docs/metrics.md lists.
+    """The scores of a result, as fractions, under the keys that docs/metrics.md lists.
 
     Attributes:
+        protocol: The protocol's name.
+        overall: The scores of all videos together.
+        videos: Each video's name, with its scores.
         breakdown: ``scenario``, ``language`` and ``category``, each a mapping of name to scores.
         missing: True videos that have no result.
         unmatched: Results that belong to no true video.
@@ -41,10 +44,19 @@ class Scores:
     notes: list[str] = field(default_factory=list)
 
     def as_dict(self) -> dict[str, Any]:
+        """What ``--json`` saves."""
         return {key: value for key, value in vars(self).items() if value}
 
     def table(self, style: str = "text", per_video: bool = True) -> str:
-        """``style`` is ``text``, ``csv``, ``markdown`` or ``latex``."""
+        """Lay the scores out as tables, one for each group of metrics.
+
+        Args:
+            style: ``text``, ``csv``, ``markdown`` or ``latex``.
+            per_video: Give each video a row.
+
+        Returns:
+            The tables' lines.
+        """
         rows = dict(self.videos) if per_video else {}
         for kind, parts in self.breakdown.items():
             rows.update({f"{kind}: {name}": scores for name, scores in parts.items()})
@@ -56,8 +68,8 @@ class Scores:
         return "\n".join([self.table(per_video=1 < len(self.videos) <= 20), *self.notes])
 
 
-def scores_text(tallies: Sequence[VideoTally]) -> bool:
-    """A result with no boxes at all is a failed spotter as much as a failed tracker."""
+def _is_text_scored(tallies: Sequence[VideoTally]) -> bool:
+    """Whether the metrics with text apply. They do to a result with no boxes, which fails them."""
     nothing_found = not any(tally.predicted_boxes for tally in tallies)
     return any(tally.truth_has_text for tally in tallies) and (
         nothing_found or any(tally.result_has_text for tally in tallies)
@@ -70,7 +82,8 @@ def summarize(
     missing: Sequence[str] = (),
     unmatched: Sequence[str] = (),
 ) -> Scores:
-    protocol, with_text = get_protocol(options.protocol), scores_text(tallies)
+    """Turn the videos' counts into scores, with notes on the ``missing`` and the ``unmatched``."""
+    protocol, with_text = get_protocol(options.protocol), _is_text_scored(tallies)
 
     def score(videos: list[Families]) -> dict[str, float]:
         scores = score_videos(videos, protocol, with_text)

@@ -37,7 +37,7 @@ def interval(samples: np.ndarray) -> tuple[float, float]:
     return low, high
 
 
-def permutation_p_values(
+def p_values(
     first: Sequence[Families],
     second: Sequence[Families],
     protocol: Protocol,
@@ -73,10 +73,10 @@ def permutation_p_values(
     return {key: found / (others + 1) for key, found in as_large.items()}
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(raw: Sequence[float]) -> list[float]:
     """Adjust p-values for being tested together, by Holm's step-down method."""
-    order = np.argsort(p_values, kind="stable")
-    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    order = np.argsort(raw, kind="stable")
+    scaled = np.asarray(raw)[order] * np.arange(len(order), 0, -1)
     adjusted: list[float] = np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)].tolist()
     return adjusted
 

@@ -37,6 +37,8 @@ from mmvtext_plugins.runtime.parallel import progress
 
 @dataclass
 class Submission:
+    """What :func:`submit` wrote: the zip, the names in it, and notes on what was left out."""
+
     path: Path
     files: list[str]
     notes: list[str]
@@ -89,6 +91,7 @@ PACKERS: dict[str, Callable[[TextTable], dict[str, bytes]]] = {
 
 
 def check_benchmark(benchmark: str) -> None:
+    """Raise an InputError unless results can be packed for ``benchmark``."""
     if benchmark not in PACKERS:
         raise InputError(f"the benchmark is one of {', '.join(PACKERS)}, not {benchmark!r}")
 

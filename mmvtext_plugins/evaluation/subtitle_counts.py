@@ -26,7 +26,7 @@ _STRETCH_CHARACTERS = 10_000
 
 
 class CueCounts(NamedTuple):
-    """``timed`` cues have a partner with their letters, and the errors are summed over them."""
+    """The cues of one video. ``timed`` ones have a partner, and the errors are their sums."""
 
     true: int
     found: int
@@ -38,7 +38,7 @@ class CueCounts(NamedTuple):
 
 
 class CharacterCounts(NamedTuple):
-    """``right`` is the longest common subsequence, and ``edits`` the Levenshtein distance."""
+    """The characters of one video, with their longest common subsequence and edit distance."""
 
     true: int
     found: int
@@ -119,12 +119,12 @@ def count_characters(
 
 
 def _letters(text: str) -> str:
-    """``normalize`` leaves a text with no letters as it is, and here that counts for nothing."""
+    """A text's letters and digits. Unlike ``normalize``, it leaves nothing of one with none."""
     return "".join(char for char in normalize(text) if unicodedata.category(char)[0] in "LMN")
 
 
 def _as_written(text: str) -> str:
-    """A line break counts as a space, since players wrap long lines where they choose."""
+    """A text with line breaks as spaces, since players wrap long lines where they choose."""
     return unicodedata.normalize("NFC", text).replace("\n", " ")
 
 

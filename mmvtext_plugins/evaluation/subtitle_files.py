@@ -108,7 +108,7 @@ def _timed_files(path: PathLike) -> list[Source]:
 
 
 def _holds_labels(text: Source, encoding: str | None) -> bool:
-    """Half of the rows are enough, so that damaged labels are not scored as subtitles."""
+    """Whether half of the rows are labels, so that damaged labels are not taken for subtitles."""
     with located(text):
         rows = [row for row in text.opening(encoding).replace("\0", "").splitlines() if row.strip()]
     return bool(rows) and 2 * sum(bool(_LABEL_ROW.match(row)) for row in rows) >= len(rows)
@@ -129,7 +129,7 @@ def _generation(source: Source) -> int:
 
 
 def _told_apart(true: list[Source], found: list[Source]) -> tuple[list[Source], list[Source]]:
-    """Where ``spot`` wrote beside the true subtitles, a file is on one side only."""
+    """Put each file on one side only, where ``spot`` wrote beside the true subtitles."""
 
     def place(source: Source) -> tuple[Path, str | None]:
         return source.path.resolve(), source.member
@@ -167,7 +167,7 @@ def _videos(sources: Sequence[Source]) -> list[SubtitleFile]:
 def _results_of(
     truths: Sequence[SubtitleFile], results: Sequence[SubtitleFile]
 ) -> list[SubtitleFile | None]:
-    """By the whole name if possible, and otherwise with one side's language code left out."""
+    """Find each truth's result by its whole name, or else without one side's language code."""
 
     def plain(file: SubtitleFile) -> SubtitleFile:
         return file._replace(name=_without_language(file.name))

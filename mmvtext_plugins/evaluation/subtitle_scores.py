@@ -20,7 +20,7 @@ from mmvtext_plugins.formats.subtitle_reader import read_subtitles, read_untimed
 
 
 class _Tally(NamedTuple):
-    """``cues`` is None where the truth has no times."""
+    """One video's counts. ``cues`` is None where the truth has no times."""
 
     cues: CueCounts | None
     characters: CharacterCounts
@@ -69,7 +69,7 @@ def _tally(truth: Source, result: Source | None, encoding: str | None) -> _Tally
 
 
 def _result_encoding(result: Source, encoding: str | None) -> str | None:
-    """``spot`` writes UTF-8, which the truth's encoding would turn into noise with no error."""
+    """The result's encoding. ``spot``'s UTF-8 is recognised, whatever the truth's is."""
     if encoding and "," not in encoding:
         with located(result):
             head = result.head(1 << 20)

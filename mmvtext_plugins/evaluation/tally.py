@@ -17,14 +17,21 @@ from mmvtext_plugins.evaluation import frame_level
 from mmvtext_plugins.evaluation.clear import clear_scores, count_clear
 from mmvtext_plugins.evaluation.conventions import FrameFit
 from mmvtext_plugins.evaluation.counts import ratio, stack
+from mmvtext_plugins.evaluation.error_analysis import (
+    Causes,
+    count_errors,
+    error_scores,
+    find_causes,
+)
 from mmvtext_plugins.evaluation.hota import count_hota, hota_scores
-from mmvtext_plugins.evaluation.losses import count_losses, loss_scores
 from mmvtext_plugins.evaluation.matching import match_frames, match_tracks
-from mmvtext_plugins.evaluation.protocols import Protocol, get_protocol
+from mmvtext_plugins.evaluation.protocols import PAPER, Protocol, get_protocol
 from mmvtext_plugins.evaluation.scene import Scene
 
 # The counts of each family of metrics, under the names that ``_scorers`` gives them.
 Families = Dict[str, Tuple[Any, ...]]
+# Is given a scene, its frame-by-frame matches without text, and the cause of each box.
+Tracer = Callable[[Scene, Overlaps, Causes], Any]
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Options:
     """What to compute beyond Tables 3 and 4.
 
     Attributes:
+        protocol: The protocol's name.
         hota: HOTA, DetA and AssA, without and with text.
         frame_level: Detection and recognition, frame by frame.
         breakdown: Scores by scenario, language and category, and the categories' accuracy.
@@ -48,12 +56,24 @@ class Options:
 
 
 class CategoryCounts(NamedTuple):
+    """The matches that have a category on both sides, and those where it is the same."""
+
     compared: int
     correct: int
 
 
 @dataclass
 class VideoTally:
+    """The counts of one video, from which every score of it follows.
+
+    Attributes:
+        oddities: How many boxes were unusual in each way that gets a note.
+        families: The counts of each family of metrics.
+        slices: The same, within each language and category.
+        frame_fit: How well the result would fit one frame earlier or later.
+        traces: What a :data:`Tracer` returned, for the scores with text (True) and without.
+    """
+
     name: str
     scenario: str
     predicted_boxes: int
@@ -63,12 +83,30 @@ class VideoTally:
     families: Families = field(default_factory=dict)
     slices: dict[tuple[str, str], Families] = field(default_factory=dict)
     frame_fit: FrameFit = field(default_factory=FrameFit)
+    traces: dict[bool, Any] = field(default_factory=dict)
 
 
 def tally_video(
-    truth: TextTable, result: TextTable, options: Options, detections: TextTable | None = None
+    truth: TextTable,
+    result: TextTable,
+    options: Options,
+    detections: TextTable | None = None,
+    trace: Tracer | None = None,
 ) -> VideoTally:
-    """``detections``, where given, stand in for the tracks in the frame-level metrics."""
+    """Match one video's result with its truth, and count what the metrics need.
+
+    Args:
+        truth: The true boxes.
+        result: The predicted tracks.
+        options: The protocol, and which metrics to count for.
+        detections: If given, they stand in for the tracks in the frame-level metrics.
+        trace: Looks at the matches while they are at hand. It needs ``options.explain``.
+
+    Returns:
+        The counts.
+    """
+    truth_has_text, result_has_text = _has_text(truth), _has_text(result)
+    traces = {}
     scene = Scene(truth, result, get_protocol(options.protocol))
     families: Families = {}
     slices: dict[tuple[str, str], Families] = {}
@@ -82,7 +120,11 @@ def tally_video(
         if options.hota:
             families["hota" + suffix] = count_hota(scene, with_text)
         if options.explain:
-            families["losses" + suffix] = count_losses(scene, with_text, credited)
+            causes = find_causes(scene, with_text, credited)
+            families["errors" + suffix] = count_errors(causes)
+            # Unless this video has text on both sides, the others decide whether text is scored.
+            if trace and (with_text or not (truth_has_text and result_has_text)):
+                traces[with_text] = trace(scene, placed, causes)
         for subset, rows in parts.items():
             elsewhere = np.zeros(len(scene.result), bool)
             elsewhere[placed.b] = ~rows[placed.a]
@@ -93,7 +135,9 @@ def tally_video(
     if options.breakdown:
         families["category"] = _count_categories(scene, placed)
     if options.frame_level:
-        frames = Scene(truth, result if detections is None else detections, get_protocol("paper"))
+        frames = scene
+        if detections is not None or scene.protocol is not PAPER:
+            frames = Scene(truth, result if detections is None else detections, PAPER)
         found = frame_level.match_detections(frames, options.min_score)
         families["detection"] = found.counts()
         read = found.matches.take(frame_text(truth).present[found.matches.a])
@@ -112,11 +156,12 @@ def tally_video(
         truth.name,
         truth.scenario,
         len(result),
-        _has_text(truth),
-        _has_text(result),
+        truth_has_text,
+        result_has_text,
         oddities,
         families,
         slices,
+        traces=traces,
     )
 
 
@@ -147,7 +192,7 @@ def _scorers(protocol: Protocol, with_text: bool) -> dict[str, Callable[[Any], d
         "detection": frame_level.detection_scores,
         "reading_T": frame_level.reading_scores,
         "category": _category_scores,
-        "losses_T" if with_text else "losses": loss_scores,
+        "errors_T" if with_text else "errors": error_scores,
     }
     return {name: scorer for name, scorer in scorers.items() if with_text or name[-2:] != "_T"}
 
@@ -171,7 +216,7 @@ def score_videos(
         if family not in videos[0]:
             continue
         counts = stack([video[family] for video in videos])
-        if protocol.averages_videos and family.startswith(("clear", "hota", "losses")):
+        if protocol.averages_videos and family.startswith(("clear", "hota", "errors")):
             for key, values in scorer(counts).items():
                 is_count = values.dtype.kind == "i"
                 scores[key] = weigh(values) if is_count else weigh(values) / counted

@@ -1,1 +1,1 @@
-"""Pictures of results: the HTML report, the player page, and boxes drawn on frames."""
+"""Pictures of results: the HTML report, the player page, figures, and boxes drawn on frames."""

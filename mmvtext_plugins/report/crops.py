@@ -26,7 +26,7 @@ _MARGIN_IN_HEIGHTS = 0.15
 
 
 def find_pixels(truth: Labels, true: Sequence[Video], videos: PathLike | None) -> dict[str, Path]:
-    """Each true video's file or frames: under ``videos`` if given, else near the labels."""
+    """Find each true video's file or frames: under ``videos`` if given, else near the labels."""
     if videos is None:
         if not isinstance(truth, (str, os.PathLike)):
             return {}
@@ -55,7 +55,7 @@ def _as_file(video: Video) -> LabelFile:
 def add_crops(
     misreadings: Sequence[Misreading], pixels: Mapping[str, Path], workers: int | None
 ) -> list[str]:
-    """Fill in each ``crop`` that can be had. Gives why any cannot, which spoils no report."""
+    """Fill in each misreading's ``crop``, and return a note for each video that cannot be read."""
     of_video = defaultdict(list)
     for misreading in sorted(misreadings, key=lambda misreading: misreading.frame):
         if misreading.video in pixels:

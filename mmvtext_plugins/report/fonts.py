@@ -23,12 +23,12 @@ _SYSTEM_FONTS = (
 
 
 def label_font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """``$MMVTEXT_FONT``, else Noto Sans SC from its wheel, else a font of the system's."""
+    """Load ``$MMVTEXT_FONT``, else Noto Sans SC from its wheel, else a font of the system's."""
     return _load(os.environ.get("MMVTEXT_FONT", ""), size)
 
 
 def label_font_file() -> str | None:
-    """For matplotlib. Pillow's last resort has no file."""
+    """The path of the labels' font, for matplotlib. None if only Pillow's own font is at hand."""
     path = getattr(label_font(10), "path", None)
     return path if isinstance(path, str) else None
 

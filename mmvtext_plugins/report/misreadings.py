@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import dataclass
+from typing import Callable, List, Tuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from mmvtext_plugins.evaluation.losses import MISREAD, UNSCORED, Causes
+from mmvtext_plugins.core.strings import Strings
+from mmvtext_plugins.evaluation.error_analysis import MISREAD, UNSCORED, Causes
+from mmvtext_plugins.evaluation.protocols import get_protocol
 from mmvtext_plugins.evaluation.scene import Scene
 from mmvtext_plugins.report.style import shortened
 
 _LONGEST_TEXT = 300
+_Ranges = List[Tuple[int, int]]
 
 
 @dataclass
@@ -19,8 +24,12 @@ class Misreading:
     """A true track, and its commonest wrong reading.
 
     Attributes:
+        video: The video's name.
+        track: The true track's id.
+        true, predicted: The two texts, as written.
         boxes, misread: How many scored boxes the track has, and how many were read wrongly.
         frame, quad: One true box that was read as ``predicted``. Frames count from 0.
+        lane: The track's number in its video's timeline.
         crop: That box as a JPEG, where the video is at hand.
     """
 
@@ -32,19 +41,51 @@ class Misreading:
     misread: int
     frame: int
     quad: np.ndarray
+    lane: int
     crop: bytes | None = None
 
-    def differences(self) -> tuple[list[tuple[int, int]], list[tuple[int, int]]]:
-        """The ranges of characters that differ, case apart, in the true and the predicted text."""
-        true, predicted = ([c.casefold() for c in text] for text in (self.true, self.predicted))
+    def differences(self, protocol: str = "paper") -> tuple[_Ranges, _Ranges]:
+        """Find where the two texts differ in a way that counts under a protocol.
+
+        Args:
+            protocol: Its name. Under ``paper``, for example, case and punctuation do not count.
+
+        Returns:
+            The ranges of characters that differ, in the true and in the predicted text.
+        """
+        rules = get_protocol(protocol)
+        true, true_spans = _compared_form(self.true, rules.true_form)
+        predicted, predicted_spans = _compared_form(self.predicted, rules.predicted_form)
         edits = [edit for edit in Levenshtein.opcodes(true, predicted) if edit.tag != "equal"]
         return (
-            [(edit.src_start, edit.src_end) for edit in edits if edit.tag != "insert"],
-            [(edit.dest_start, edit.dest_end) for edit in edits if edit.tag != "delete"],
+            _joined([span for one in edits for span in true_spans[one.src_start : one.src_end]]),
+            _joined([s for one in edits for s in predicted_spans[one.dest_start : one.dest_end]]),
         )
 
 
-def worst_misreadings(scene: Scene, causes: Causes, most: int) -> list[Misreading]:
+def _compared_form(text: str, form: Callable[[Strings], Strings]) -> tuple[str, _Ranges]:
+    """The text as a protocol compares it, and where in ``text`` each of its characters is from."""
+    starts = [at for at, char in enumerate(text) if not (at and unicodedata.combining(char))]
+    spans = list(zip(starts, [*starts[1:], len(text)]))
+    # Behind a digit, a lone punctuation mark is treated as it is within a line.
+    whole, *padded = form(Strings.of([text, *(f"0{text[start:stop]}" for start, stop in spans)]))
+    pieces = [piece[1:] for piece in padded]
+    if "".join(pieces) != whole:  # as when a text with no letters is compared as written
+        pieces = [text[start:stop] for start, stop in spans]
+    return "".join(pieces), [span for span, piece in zip(spans, pieces) for _ in piece]
+
+
+def _joined(spans: _Ranges) -> _Ranges:
+    joined: _Ranges = []
+    for start, stop in spans:
+        if joined and start <= joined[-1][1]:
+            start = joined.pop()[0]
+        joined.append((start, stop))
+    return joined
+
+
+def worst_misreadings(scene: Scene, causes: Causes, most: int) -> tuple[list[Misreading], int]:
+    """The ``most`` tracks with the most misread boxes, and how many tracks have any."""
     truth, (true_text, predicted_text) = scene.truth, scene.written_texts
     track, wrong = truth.track_index(), np.flatnonzero(causes.truth == MISREAD)
     wrong = wrong[np.argsort(track[wrong], kind="stable")]
@@ -66,6 +107,7 @@ def worst_misreadings(scene: Scene, causes: Causes, most: int) -> list[Misreadin
                 int(counts[place]),
                 int(truth.frame[row]),
                 truth.quad[row].copy(),
+                int(tracks[place]),
             )
         )
-    return found
+    return found, len(tracks)

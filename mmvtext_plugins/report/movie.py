@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmvtext_plugins.evaluation.evaluate import Labels
-from mmvtext_plugins.report.inputs import misfit_notes, output_path, read_boxes
+from mmvtext_plugins.evaluation.evaluate import Labels, load
+from mmvtext_plugins.report.inputs import find_result, misfit_notes, output_path, spot_details_of
 from mmvtext_plugins.runtime.extras import needs_extra
 from mmvtext_plugins.runtime.files import PathLike
 from mmvtext_plugins.runtime.ownership import Owner
@@ -16,7 +16,13 @@ from mmvtext_plugins.runtime.ownership import Owner
 
 @dataclass
 class Rendered:
-    """``notes`` tell of damage to the video, and of boxes past its end."""
+    """What :func:`render` wrote.
+
+    Attributes:
+        path: The video.
+        frames: Its number of frames.
+        notes: Warnings of damage to the video, and of a result that does not fit it.
+    """
 
     path: Path
     frames: int
@@ -34,19 +40,29 @@ def render(
     encoding: str | None = None,
     force: bool = False,
 ) -> Rendered:
-    """Write ``video`` as an H.264 mp4 with its own timing and sound, and ``result`` drawn on it.
+    """Write a video with its boxes and labels drawn in, as H.264 with its own timing and sound.
 
-    ``force`` also replaces a file that ``render`` did not write, or that was changed since.
+    Args:
+        video: A video, or a folder of frames.
+        result: Its result or truth, or a folder or zip that holds it.
+        out: The mp4 to write.
+        encoding: That of the result, if not UTF-8.
+        force: Also replace a file that ``render`` did not write, or that was changed since.
+
+    Returns:
+        The file, its number of frames, and any warnings.
     """
     with needs_extra("video"):
         from mmvtext_plugins.report.drawing import draw_rows
+        from mmvtext_plugins.report.playback import stored_size
         from mmvtext_plugins.video.picture import Picture
         from mmvtext_plugins.video.stream import VideoStream
         from mmvtext_plugins.video.writer import transcode
 
     video, path = Path(video), output_path(out, ".mp4")
     owner = Owner("render", force)
-    boxes = read_boxes(video, result, path, owner, encoding)
+    found = find_result(video, result, path, owner, encoding)
+    boxes = load(found)
     stream, frames = VideoStream(video), 0
 
     def paint(picture: Picture) -> np.ndarray:
@@ -59,4 +75,5 @@ def render(
 
     with owner.writing(path) as partial:
         transcode(stream, partial, paint)
-    return Rendered(path, frames, misfit_notes(video, frames, boxes, stream.problem))
+    notes = misfit_notes(video, frames, stored_size(stream), boxes, spot_details_of(found))
+    return Rendered(path, frames, [stream.problem, *notes] if stream.problem else notes)

@@ -26,7 +26,7 @@ _LATEST_START = 0.01
 
 
 class Playback(NamedTuple):
-    """``size`` is that of the upright, stored frame, whose pixels the boxes are given in."""
+    """A playable file, its frames' times in seconds, the video's stored size, and any damage."""
 
     file: Path
     times: np.ndarray
@@ -35,18 +35,29 @@ class Playback(NamedTuple):
 
 
 def prepare(video: Path, copy: Path) -> Playback:
-    """The video itself if browsers play it. Otherwise ``copy``, which is made if it is absent."""
-    stream = VideoStream(video)
-    with closing(iter(stream)) as pictures:  # type: ignore[type-var]
-        next(pictures)
-    width, height = np.rint(stream.scale * stream.size).astype(int).tolist()
+    """Choose the file to play: the video if browsers play it, or else ``copy``, made if absent."""
+    size = stored_size(opened_stream(video))
     as_it_is, repackaged = _ways_to_play(video)
     file, problem = video if as_it_is else copy, None
     if not file.is_file() and not (repackaged and _try_repackaging(video, copy)):
         stream = VideoStream(video)
         transcode(stream, copy)
         problem = stream.problem
-    return Playback(file, _frame_times(file), (width, height), problem)
+    return Playback(file, _frame_times(file), size, problem)
+
+
+def opened_stream(video: Path) -> VideoStream:
+    """A stream that has given its first picture, and so knows its size."""
+    stream = VideoStream(video)
+    with closing(iter(stream)) as pictures:  # type: ignore[type-var]
+        next(pictures)
+    return stream
+
+
+def stored_size(stream: VideoStream) -> tuple[int, int]:
+    """The width and height of the upright, stored frame, in whose pixels boxes are given."""
+    width, height = np.rint(stream.scale * stream.size).astype(int).tolist()
+    return width, height
 
 
 def _ways_to_play(video: Path) -> tuple[bool, bool]:
@@ -78,7 +89,7 @@ def _ways_to_play(video: Path) -> tuple[bool, bool]:
 
 
 def _is_uneven(steps: np.ndarray) -> bool:
-    """Beyond jitter and the odd dropped frame, which are not worth coding a video again for."""
+    """Whether the frames' durations vary by more than jitter and the odd dropped frame."""
     return bool(len(steps) and np.mean(np.abs(steps / np.median(steps) - 1) > 0.25) > 0.01)
 
 
@@ -97,7 +108,7 @@ def _try_repackaging(video: Path, copy: Path) -> bool:
 
 
 def _frame_times(video: Path) -> np.ndarray:
-    """In seconds, without decoding. Empty where the file has no sound timestamps."""
+    """Each frame's time in seconds, without decoding. Empty if the timestamps are unusable."""
     index = packet_index(video, video.stat().st_mtime_ns)
     if not index.keyframes:
         return np.empty(0)

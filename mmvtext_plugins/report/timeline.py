@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmvtext_plugins.core.geometry import Overlaps
 from mmvtext_plugins.core.groups import commonest, run_starts
 from mmvtext_plugins.evaluation.clear import find_switches
-from mmvtext_plugins.evaluation.losses import (
+from mmvtext_plugins.evaluation.error_analysis import (
     CREDITED,
     FALSE,
     NO_PARTNER,
     UNSCORED,
     Causes,
-    LossCounts,
+    ErrorCounts,
 )
-from mmvtext_plugins.evaluation.matching import match_frames
 from mmvtext_plugins.evaluation.scene import Scene
 from mmvtext_plugins.report.style import box_label, distinct_labels
 
@@ -27,7 +27,7 @@ _LANE_COST = 3
 
 
 class _Boxes(NamedTuple):
-    """By lane, then frame. ``row`` is true or, in a false lane, predicted."""
+    """A timeline's boxes, by lane and then frame. ``row`` is a predicted one in a false lane."""
 
     lane: np.ndarray
     row: np.ndarray
@@ -37,18 +37,25 @@ class _Boxes(NamedTuple):
     partner: np.ndarray
 
 
-def make_timeline(scene: Scene, causes: Causes, budget: int) -> dict[str, Any]:
-    """A lane for each true track, and for each predicted one with false boxes.
+def make_timeline(scene: Scene, matches: Overlaps, causes: Causes, budget: int) -> dict[str, Any]:
+    """Lay out a lane for each true track, and for each predicted one with false boxes.
 
-    A lane has ``stretches`` of (first frame, last frame, cause, place in ``labels`` of the
-    prediction) and ``switches`` of (frame, old id, new id). There are about ``budget`` of those
-    at most: the lanes that lose least are left out.
+    Args:
+        scene: The video.
+        matches: Its frame-by-frame matches without text, whose switches IDSW counts.
+        causes: What became of each box.
+        budget: About the most stretches and switches to keep. The lanes that lose least go first.
+
+    Returns:
+        The timeline as JSON data, with the worst lane first. A lane has ``stretches`` of (first
+        frame, last frame, cause, place in ``labels`` of the prediction), and ``switches`` of
+        (frame, old id, new id).
     """
     boxes = _lay_out(scene, causes, min(budget, _MOST_COLUMNS))
     true_text, predicted_text = scene.written_texts
     labels, label_of_row = distinct_labels(scene.result.track, predicted_text)
     stretches = _stretches(boxes, np.append(label_of_row, -1)[boxes.partner])
-    switches = _switches(scene)
+    switches = _switches(scene, matches)
 
     starts = np.flatnonzero(run_starts(boxes.lane))
     lanes = boxes.lane[starts]
@@ -64,6 +71,8 @@ def make_timeline(scene: Scene, causes: Causes, budget: int) -> dict[str, Any]:
         table, text = (scene.result, predicted_text) if is_false else (scene.truth, true_text)
         shown.append(
             {
+                "lane": int(lane),
+                "false": bool(is_false),
                 "label": box_label(int(table.track[row]), text[row]),
                 "stretches": [
                     [*span, used.setdefault(box_label(*labels[at]) if at >= 0 else "", len(used))]
@@ -76,7 +85,15 @@ def make_timeline(scene: Scene, causes: Causes, budget: int) -> dict[str, Any]:
             }
         )
     last = max(table.labelled_frames.max(initial=0) for table in (scene.truth, scene.result))
-    return {"frames": int(last) + 1, "tracks": len(lanes), "lanes": shown, "labels": list(used)}
+    false_tracks = int((boxes.cause[starts] == FALSE).sum())
+    return {
+        "video": scene.truth.name,
+        "frames": int(last) + 1,
+        "true_tracks": len(lanes) - false_tracks,
+        "false_tracks": false_tracks,
+        "lanes": shown,
+        "labels": list(used),
+    }
 
 
 def _lay_out(scene: Scene, causes: Causes, columns: int) -> _Boxes:
@@ -84,7 +101,7 @@ def _lay_out(scene: Scene, causes: Causes, columns: int) -> _Boxes:
     true, false = np.flatnonzero(causes.truth != UNSCORED), np.flatnonzero(causes.result == FALSE)
 
     def column(frames: np.ndarray, labelled: np.ndarray) -> np.ndarray:
-        """By labelled frames, so that a track labelled on every third has no gaps."""
+        """Count labelled frames only, so that a track labelled on every third has no gaps."""
         return np.searchsorted(labelled, frames) // max(-(-len(labelled) // columns), 1)
 
     true_side = (
@@ -110,7 +127,7 @@ def _lay_out(scene: Scene, causes: Causes, columns: int) -> _Boxes:
 
 def _stretches(boxes: _Boxes, label: np.ndarray) -> np.ndarray:
     """Rows of (lane, first, last, cause, label). A column of several frames shows its commonest."""
-    kinds = len(LossCounts._fields)
+    kinds = len(ErrorCounts._fields)
     opens_cell = run_starts(boxes.lane) | run_starts(boxes.column)
     state = (label + 1) * kinds + boxes.cause
     state = commonest(np.cumsum(opens_cell) - 1, state, np.ones(len(state)))
@@ -123,10 +140,10 @@ def _stretches(boxes: _Boxes, label: np.ndarray) -> np.ndarray:
     return np.stack([*spans, state % kinds, state // kinds - 1], axis=1)
 
 
-def _switches(scene: Scene) -> np.ndarray:
+def _switches(scene: Scene, matches: Overlaps) -> np.ndarray:
     """Rows of (lane, frame, old id, new id): the ones that IDSW counts."""
     task = scene.task(with_text=False)
-    matches, switched = find_switches(task, match_frames(task))
+    matches, switched = find_switches(task, matches)
     at = np.flatnonzero(switched)
     rows, ids = matches.a[at], scene.result.track[matches.b]
     return np.stack([task.truth.track[rows], task.truth.frame[rows], ids[at - 1], ids[at]], axis=1)

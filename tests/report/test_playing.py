@@ -126,7 +126,8 @@ def test_markup_stays_text_and_each_appearance_is_a_hit(page, tmp_path):
     rows = [(frame, -1, rect(), MARKUP) for frame in (1, 2, 3, 20)]
     opened(page, view(video, table(*rows, (2, 7, rect())), tmp_path / "page.html").path)
     assert page.texts("h1") == [name] and page.run("return window.ran") is None
-    assert page.texts(".hit") == [f"00:00.2{MARKUP}", "00:00.4no text#7", f"00:04.0{MARKUP}"]
+    hits = [f"00:00.200:00.8{MARKUP}", "00:00.400:00.6no text#7", f"00:04.000:04.2{MARKUP}"]
+    assert page.texts(".hit") == hits
     for number in (2, 21, 2):
         page.find("#search").send_keys("\n" if page.texts("mark") else "八点\n")
         wait_for_frame(page, number)
@@ -137,10 +138,14 @@ def test_a_moved_video_can_be_chosen_again(page, tmp_path):
     path = view(video, result, tmp_path / "page.html").path
     moved = video.rename(tmp_path / "moved.mp4")
     page.open(path).wait("!document.getElementById('lost').hidden")
-    page.driver.get_log("browser")
+    page.take_errors()
     page.find("#picker").send_keys(str(moved))
     page.wait("document.getElementById('video').readyState > 1")
-    assert not page.texts("#lost") and is_boxed(screenshot(page))
+    assert not page.texts("#lost, #misfit") and is_boxed(screenshot(page))
+    longer = encode(tmp_path / "longer.mp4", squares(), rate=5)
+    page.run("document.getElementById('lost').hidden = false")
+    page.find("#picker").send_keys(str(longer))
+    page.wait("!document.getElementById('misfit').hidden")
 
 
 def test_a_copy_is_made_once_and_h264_is_not_coded_again(tmp_path):
@@ -177,7 +182,7 @@ def with_beep(path, codec):
     """Two seconds, with a tone from the half second on."""
     with av.open(str(path), "w") as container:
         video, sound = container.add_stream("libx264", 12), container.add_stream(codec, 44_100)
-        video.width, video.height = 320, 200
+        video.codec_context.width, video.codec_context.height = 320, 200
         for image in squares():
             container.mux(video.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         samples = np.arange(88_200)

@@ -13,9 +13,11 @@ from footage import encode
 from support import one_box, random_scene, rect, run, save_json, table
 
 from mmvtext_plugins import TextTable, evaluate, read_labels, write_report, write_result
-from mmvtext_plugins.evaluation.losses import LossCounts
+from mmvtext_plugins.evaluation import tally
+from mmvtext_plugins.evaluation.error_analysis import ErrorCounts
 from mmvtext_plugins.formats.subtitles import Cue, to_srt, to_vtt
 from mmvtext_plugins.report import summary
+from mmvtext_plugins.report.misreadings import Misreading
 
 MARKUP = '</script><script>window.ran=1</script><!-- --> =1+1 &amp; {{ 7*7 }} "'
 
@@ -64,7 +66,7 @@ def test_the_page_shows_the_scores_and_answers_to_clicks(page, tmp_path):
     page.find("#misreadings .link").click()
     assert page.texts("#timeline-name") == ["bad"]
     page.find("[data-filters=misreadings]").send_keys("s")
-    assert page.texts("#misreadings .text, #misreadings-count") == ["0 of 1 track"]
+    assert page.texts("#misreadings .text, #misreadings-count") == ["0 of 1 true track"]
 
 
 def test_markup_stays_text(page, tmp_path):
@@ -102,7 +104,7 @@ def test_results_with_no_text_or_id_or_box(page, tmp_path, result, headline):
 
 def test_a_video_with_nothing_in_it(page, tmp_path):
     page.open(write_report(table(), table(), tmp_path / "r.html").path)
-    assert page.texts("#timeline-count")[0].startswith("0 tracks")
+    assert page.texts("#timeline-count")[0].startswith("0 true tracks")
 
 
 @pytest.mark.parametrize("protocol", ["paper", "mmvtext", "bovtext", "rrc"])
@@ -115,7 +117,7 @@ def test_timelines_add_up_to_the_scores(tmp_path, protocol):
         boxes = Counter()
         for lane in timeline["lanes"]:
             for first, last, cause, _ in lane["stretches"]:
-                boxes[LossCounts._fields[cause]] += last + 1 - first
+                boxes[ErrorCounts._fields[cause]] += last + 1 - first
         misread = sum(one.misread for one in report.misreadings if one.video == name)
         assert misread == boxes["wrong_readings"]
         # Every other cause has a true and a predicted box.
@@ -137,11 +139,11 @@ def test_the_size_is_bounded_and_the_worst_tracks_stay(tmp_path, monkeypatch):
         truth, result.replace(track=track + 20 * frame * (track == 19)), tmp_path / "r.html"
     )
     (timeline,) = timelines(report.path)
-    assert timeline["tracks"] == 20 and timeline["lanes"][0]["label"] == "#19 a"
+    assert timeline["true_tracks"] == 20 and timeline["lanes"][0]["label"] == "#19 a"
     assert report.path.stat().st_size < 50_000
 
 
-def test_crops_come_from_the_right_frame_and_place(cli, tmp_path):
+def test_crops_come_from_the_right_frame_and_place(cli, page, tmp_path):
     images = [np.zeros((120, 160, 3), np.uint8) for _ in range(9)]
     images[5][30:70, 20:140] = (0, 0, 255)
     (tmp_path / "Video").mkdir()
@@ -158,7 +160,7 @@ def test_crops_come_from_the_right_frame_and_place(cli, tmp_path):
 
     alone = shutil.copy(truth, tmp_path / "pred" / "truth.json")
     cli("report", alone, result, "--out", out, "--videos", video)
-    assert out.read_text(encoding="utf-8").count('src="data:image/jpeg') == 1
+    page.open(out).wait("document.querySelector('#misreadings img').naturalWidth === 106")
     video.write_text("no video")
     assert "clip.mp4: is not a video" in cli("report", truth, result, "--out", out)
     assert "Exlt" in out.read_text(encoding="utf-8")
@@ -175,7 +177,7 @@ def test_the_base_install_is_enough(dataset, tmp_path):
     out = tmp_path / "r.html"
     printed = run(sys.executable, "-c", code, "report", dataset, tmp_path / "pred", "--out", out)
     assert printed.stdout.count("crops are left out: this needs the package 'cv2'") == 1
-    assert ">wrong<" in out.read_text(encoding="utf-8")
+    assert '"wrong"' in out.read_text(encoding="utf-8")
 
 
 def test_mistakes_get_one_line(cli, tmp_path):
@@ -197,8 +199,103 @@ def test_mistakes_get_one_line(cli, tmp_path):
 
 def test_real_results_fit_a_phone(page, icdar, tmp_path):
     report = write_report(icdar / "bovtext" / "gt", icdar / "bovtext" / "pred", tmp_path / "r.html")
+    if page.driver.name != "chrome":
+        pytest.skip("only Chromium's window can be made so narrow")
     phone = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
     page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     width = page.open(report.path).run("return document.documentElement.scrollWidth")
     page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert width <= 360 and page.texts("#TID_F1") == ["61.4"]
+
+
+def misread_video(name, tracks, frames):
+    """A truth and a result in which each of ``tracks`` is misread on ``frames`` frames."""
+    frame, track = np.divmod(np.arange(tracks * frames), tracks)
+    quads = np.array(rect()) + track[:, None] * 200
+    texts = [f"w{number}" for number in track]
+    truth = TextTable.of(quads, frame, track=track, text=texts, name=name)
+    return truth, truth.with_text(["wrong"] * len(frame))
+
+
+def test_a_video_with_nothing_to_score_is_not_ranked_worst(page, tmp_path):
+    truths, results = scenes()
+    blank, ghost = (table(frames=[0], name=name, scenario=name) for name in ("blank", "ghost"))
+    results += [blank, table((0, 1, rect(), "a"), name="ghost")]
+    page.open(write_report([blank, ghost, *truths], results, tmp_path / "r.html").path)
+    assert page.texts("#videos tbody th") == ["ghost", "bad", "good", "blank"]
+    assert page.texts("#videos tbody tr:first-child td")[1:4] == ["0.0", "0.0", "-"]
+    last = page.texts("#videos tbody tr:last-child td")
+    assert last[1:] == ["-", "-", "-", "0", "0", "0", "0", "nothing to score"]
+    assert "blank0---" in ["".join(row.split()) for row in page.texts("#breakdowns tbody tr")]
+    page.find("#videos th[aria-sort] button").click()
+    assert page.texts("#videos tbody th") == ["good", "bad", "ghost", "blank"]
+    assert "FP is false positives" in page.texts("#videos-count + p")[0]
+
+
+def test_every_misreading_can_be_found_and_leads_to_its_track(page, tmp_path, monkeypatch):
+    pairs = [misread_video("many", 550, 2), misread_video("few", 12, 1)]
+    page.open(write_report(*zip(*pairs), tmp_path / "r.html").path)
+    assert page.texts("#misreadings-count, #left-out") == ["562 true tracks", ""]
+    page.find("#more").click()
+    assert page.texts("#more") == ["Show more (400 of 562 are listed)"]
+    search = page.find("[data-filters=misreadings]")
+    search.send_keys("few")
+    assert len(page.texts("#misreadings .true")) == 12 and not page.texts("#more")
+    search.send_keys("\b\b\bw333")
+    page.find("#misreadings .link").click()
+    assert page.texts(".lane.chosen > span") == ["#333 w333"] and page.is_in_view(".lane.chosen")
+    assert page.texts("#timeline-count")[0].startswith("550 true tracks, and in italics 0 pred")
+    search.send_keys("\b\b\b549")
+    page.find("#misreadings .link").click()
+    assert "The track that you chose is not among them" in page.texts("#timeline-count")[0]
+
+    monkeypatch.setattr(summary, "_MOST_MISREADINGS", 100)
+    page.open(write_report(*zip(*pairs), tmp_path / "r.html").path)
+    assert "leaves out 500 more tracks" in page.texts("#left-out")[0]
+    page.find("[data-filters=misreadings]").send_keys("few")
+    assert len(page.texts("#misreadings .true")) == 12
+
+
+@pytest.mark.parametrize(
+    ("protocol", "true", "predicted", "marked"),
+    [
+        ("mmvtext", "Exit", "exit", (["E"], ["e"])),
+        ("paper", "No. 1, Exit!", "no1 EXLT", (["i"], ["L"])),
+        ("paper", "Ｓtraße 八点", "STRASSE 入点", (["八"], ["入"])),
+        ("paper", "cafe\u0301 a", "caf\u00e9 b", (["a"], ["b"])),
+        ("paper", "!?", "!!", (["?"], ["!"])),
+        ("bovtext", "да open", "OVER", (["p", "n"], ["V", "R"])),
+        ("rrc", "No. 1", "no.1", ([], ["."])),
+        ("paper", "ab", "", (["ab"], [])),
+    ],
+)
+def test_only_differences_that_the_protocol_counts_are_marked(protocol, true, predicted, marked):
+    ranges = Misreading("v", 1, true, predicted, 1, 1, 0, None, 0).differences(protocol)
+    found = [[text[a:b] for a, b in side] for text, side in zip((true, predicted), ranges)]
+    assert tuple(found) == marked
+
+
+def test_long_names_tooltips_and_going_back(page, tmp_path):
+    pairs = [misread_video("a very long name " * 14 + str(number), 40, 1) for number in (1, 2)]
+    page.open(write_report(*zip(*pairs), tmp_path / "r.html").path)
+    boxes = "[...document.querySelectorAll('.scroll')]"
+    assert page.run(f"return {boxes}.every((one) => one.scrollWidth <= one.clientWidth)")
+    page.find("#lanes i").click()
+    assert page.texts("#tip")
+    page.run("document.getElementById('lanes').parentElement.scrollTop = 300")
+    page.wait("document.getElementById('tip').hidden")
+
+    page.find("[data-filters=videos]").send_keys("2")
+    page.find("#lane-order [value=time]").click()
+    page.leave_and_go_back()
+    page.wait("document.getElementById('videos-count').textContent")
+    typed = page.find("[data-filters=videos]").get_property("value")
+    assert len(page.texts("#videos tbody th")) == {"2": 1, "": 2}[typed]
+    assert page.find("#lane-order").get_property("value") == ("time" if typed else "loss")
+
+
+def test_each_video_is_read_and_matched_once(tmp_path, monkeypatch):
+    made, scene = [], tally.Scene
+    monkeypatch.setattr(tally, "Scene", lambda *sides: made.append(sides[0].name) or scene(*sides))
+    write_report(*scenes(), tmp_path / "r.html")
+    assert made == ["good", "bad"]

@@ -12,3 +12,9 @@ function element(tag, className, ...children) {
 const searchable = (text) => text.normalize("NFKC").toLowerCase().replace(/\s/g, "");
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Unlike scrollIntoView, this leaves the page itself where it is. */
+function centreIn(scroller, child) {
+  const [outer, inner] = [scroller, child].map((one) => one.getBoundingClientRect());
+  scroller.scrollTop += inner.top - outer.top - (outer.height - inner.height) / 2;
+}

@@ -1,4 +1,4 @@
-"""Why TID_F1 is not 1: every box that it does not credit gets exactly one cause."""
+"""Error analysis: every box that TID_F1 does not credit gets exactly one cause."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from mmvtext_plugins.evaluation.scene import Scene
 _LOOSE_IOU = 0.1
 
 
-class LossCounts(NamedTuple):
-    """True and predicted boxes together, so the fields sum to TID_F1's denominator."""
+class ErrorCounts(NamedTuple):
+    """The true and predicted boxes of each cause. The fields sum to TID_F1's denominator."""
 
     credited: int
     missed_text: int
@@ -26,12 +26,17 @@ class LossCounts(NamedTuple):
     wrong_readings: int
 
 
-CREDITED, MISSED, FALSE, LOOSE, BROKEN, MISREAD = range(len(LossCounts._fields))
+CREDITED, MISSED, FALSE, LOOSE, BROKEN, MISREAD = range(len(ErrorCounts._fields))
 UNSCORED = NO_PARTNER = -1
 
 
 class Causes(NamedTuple):
-    """Each row's place in :class:`LossCounts`, and the predicted row that explains a true one."""
+    """What became of each box.
+
+    Attributes:
+        truth, result: Each row's cause, as its place in :class:`ErrorCounts`, or ``UNSCORED``.
+        partner: For each true row, the predicted row that explains it, or ``NO_PARTNER``.
+    """
 
     truth: np.ndarray
     result: np.ndarray
@@ -39,6 +44,7 @@ class Causes(NamedTuple):
 
 
 def find_causes(scene: Scene, with_text: bool, credited: Overlaps) -> Causes:
+    """Give every box its cause, given the pairs that IDF1, or with text TID_F1, credits."""
     task = scene.task(with_text)
     truth = np.where(task.truth.scored, MISSED, UNSCORED)
     result = np.where(task.result.scored, FALSE, UNSCORED)
@@ -58,13 +64,15 @@ def find_causes(scene: Scene, with_text: bool, credited: Overlaps) -> Causes:
     return Causes(truth, result, partner)
 
 
-def count_losses(scene: Scene, with_text: bool, credited: Overlaps) -> LossCounts:
-    causes = np.concatenate(find_causes(scene, with_text, credited)[:2])
-    counts = np.bincount(causes[causes != UNSCORED], minlength=len(LossCounts._fields))
-    return LossCounts(*counts.tolist())
+def count_errors(found: Causes) -> ErrorCounts:
+    """Count the true and predicted boxes of each cause."""
+    causes = np.concatenate([found.truth, found.result])
+    counts = np.bincount(causes[causes != UNSCORED], minlength=len(ErrorCounts._fields))
+    return ErrorCounts(*counts.tolist())
 
 
-def loss_scores(counts: LossCounts) -> dict[str, Any]:
+def error_scores(counts: ErrorCounts) -> dict[str, Any]:
+    """The share of the score that each cause costs, under the ``LOST_`` keys."""
     boxes = sum(counts)
     scores = {f"LOST_{cause}": ratio(lost, boxes) for cause, lost in counts._asdict().items()}
     del scores["LOST_credited"]
