@@ -146,6 +146,26 @@ def training(data: Path, work: Path) -> None:
         print_row(name, f"{seconds:.0f}", *cells)
 
 
+def engine(data: Path, work: Path) -> None:
+    """The `mim` spotter with and without the engine, on every second video of `filmed`."""
+    stages = "overall", "loading", "detection", "recognition", "tracking"
+    keys = "DET_F", "IDF1", "TID_F1"
+    print_row("Videos", "model.engine", *keys, "CPU seconds", *(f"FPS {stage}" for stage in stages))
+    for name, setting in itertools.product(HELD_OUT, (None, "every_frame", "scheduled")):
+        subset, folder = work / f"filmed_{name}", work / f"engine_{name}_{setting}"
+        for kind in ("Annotation", "Video"):
+            (subset / kind).mkdir(parents=True, exist_ok=True)
+            for file in sorted((data / "filmed" / kind / f"Cls1_{name}").iterdir())[::2]:
+                shutil.copyfile(file, subset / kind / file.name)
+        options = "--cfg-options", f"model.engine={setting}", f"model.words={name == 'ic15'}"
+        before = sum(os.times()[2:4])
+        mim("test", "ppocr_mmvtext.py", subset, folder, "-C", "pretrained", *options)
+        scores = json.loads(max(folder.glob("*/[0-9]*.json")).read_text())
+        cells = [f"{scores[f'paper/{key}']:.3f}" for key in keys]
+        cells.append(f"{sum(os.times()[2:4]) - before:.0f}")
+        print_row(name, setting, *cells, *(f"{scores[f'FPS/{stage}']:.1f}" for stage in stages))
+
+
 def forgetting(data: Path, work: Path) -> None:
     """The recogniser trained on a few English lines for long, with and without rehearsal."""
     few = work / "few"
@@ -170,7 +190,7 @@ def forgetting(data: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (settings, finetune, training, forgetting)}
+    parts = {part.__name__: part for part in (settings, finetune, training, engine, forgetting)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("DATA", type=Path)
     parser.add_argument("WORK", type=Path, help="a folder for copies, models and logs")

@@ -1,5 +1,9 @@
-"""The docs' ``bash`` blocks and Python examples run, at tiny sizes. ``sh`` blocks do not."""
+"""The docs' ``bash`` blocks and Python examples run, at tiny sizes. ``sh`` blocks do not.
 
+A Python block that starts with ``# name.py`` is saved as that file.
+"""
+
+import os
 import re
 import shlex
 import shutil
@@ -28,7 +32,7 @@ def home(dataset, model_folder, tmp_path, monkeypatch):
 
 
 def run_line(line, cli, monkeypatch):
-    program, *words = shlex.split(line.replace("--frames 100", "--frames 3"), comments=True)
+    program, *words = shlex.split(re.sub(r"--frames \d+", "--frames 3", line), comments=True)
     if "ppocr" not in line:
         words = [re.sub(r"_mmvtext(\.py)?$", r"_small_mmvtext\1", word) for word in words]
     if "finetune" in words:
@@ -36,7 +40,8 @@ def run_line(line, cli, monkeypatch):
         monkeypatch.setattr("mmvtext_plugins.mm.finetuning.finetune._SAMPLES", few)
         monkeypatch.setattr("mmvtext_plugins.mm.finetuning.holdout._MOST_HELD_OUT_FRAMES", 4)
     if program == "export":
-        monkeypatch.setenv(*words[0].split("="))
+        name, value = words[0].split("=")
+        monkeypatch.setenv(name, f"{value}{os.pathsep}{ROOT}" if name == "PYTHONPATH" else value)
     elif program == "mmvtext":
         assert cli(*words)
     else:
@@ -51,13 +56,15 @@ def test_examples_run_and_links_lead_somewhere(page, cli, dataset, home, monkeyp
         if heading:
             titles = re.findall(r"#+ (.*)", (page.parent / target).read_text(encoding="utf-8"))
             assert heading in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
-    if "```bash\nmmvtext synth" not in text:
+    if "\nmmvtext synth --out data/mmvtext" not in text:
         (home / "data").mkdir()
         (home / "data" / "mmvtext").symlink_to(dataset)
     for language, code in re.findall(r"```(bash|python)\n(.*?)```", text, re.DOTALL):
         if language == "bash":
             for line in code.splitlines():
                 run_line(line, cli, monkeypatch)
+        elif named := re.match(r"# (\w+\.py)\n", code):
+            (home / named[1]).write_text(code, encoding="utf-8")
         elif code.startswith("_base_"):
             from mmengine import Config
             from mmengine.registry import init_default_scope

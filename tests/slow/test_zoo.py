@@ -49,3 +49,14 @@ def test_a_full_size_config_trains_and_tests_in_16_gb(model, tmp_path):
 def test_the_full_demo_learns(tmp_path):
     run("mmvtext", "demo", "--out", tmp_path)
     assert json.loads((tmp_path / "scores.json").read_text())["overall"]["TID_F1"] >= 0.5
+
+
+def test_the_temporal_model_of_the_docs_learns(tmp_path):
+    page = (ROOT / "docs" / "temporal-model.md").read_text(encoding="utf-8")
+    for code, name in re.findall(r"```python\n(# (\w+\.py)\n.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(code, encoding="utf-8")
+    (tmp_path / "configs").symlink_to(CONFIGS)
+    commands = re.findall(r"```(?:ba)?sh\n(.*?)```", page, re.DOTALL)
+    run("bash", "-ec", "".join(commands), cwd=tmp_path, env={"MMVTEXT_DATA": "data/mmvtext"})
+    tests = [json.loads(path.read_text()) for path in tmp_path.glob("work_dirs/*/*/scores.json")]
+    assert len(tests) == 2 and all(scores["overall"]["IDF1"] > 0.9 for scores in tests)
