@@ -8,10 +8,10 @@ from typing import Any, Callable
 
 from mmengine.device import get_device
 from mmengine.runner import Runner
-from mmocr.registry import DATASETS
+from mmocr.registry import DATA_SAMPLERS, DATASETS
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.mm.datasets import MMVTextClipDataset, MMVTextDataset
+from mmvtext_plugins.mm.datasets import MMVTextClipDataset, MMVTextDataset, VideoSampler
 from mmvtext_plugins.runtime.parallel import usable_cores
 
 AUTO = "auto"
@@ -46,8 +46,10 @@ def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
         A copy in which clips are collated, and no test batch holds frames of two videos.
     """
     loader, dataset = dict(loader), _dataset_class(loader.get("dataset"))
-    sampler = loader.get("sampler")
-    is_in_order = isinstance(sampler, dict) and sampler.get("type") == "VideoSampler"
+    is_in_order = issubclass(_class_of(loader.get("sampler"), DATA_SAMPLERS), VideoSampler)
+    for name in ("num_workers", "batch_size"):
+        if isinstance(loader.get(name), str) and loader[name] != AUTO:
+            raise InputError(f'a loader\'s {name} is a number or "{AUTO}", not {loader[name]!r}')
     if loader.get("num_workers") == AUTO:
         most = _MOST_WORKERS_ON_ONE_VIDEO if is_in_order else _MOST_WORKERS
         loader["num_workers"] = min(loader_workers(), most)
@@ -60,20 +62,22 @@ def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
         loader["batch_size"] = 1 if get_device() == "cpu" else _GPU_TEST_BATCH
     if issubclass(dataset, MMVTextClipDataset):
         loader.setdefault("collate_fn", {"type": "clip_collate"})
-    if is_in_order and issubclass(dataset, MMVTextDataset) and loader.get("batch_size", 1) > 1:
-        loader.pop("drop_last", None)
+    if is_in_order and issubclass(dataset, MMVTextDataset) and (loader.get("batch_size") or 1) > 1:
         loader["batch_sampler"] = loader.get("batch_sampler") or {"type": "VideoBatchSampler"}
     return loader
 
 
 def _dataset_class(dataset: Any) -> type:
-    """The class of a dataset or of its config. Of joined datasets, that of the first."""
-    if not isinstance(dataset, dict):
-        return type(dataset)
-    if dataset.get("datasets") or dataset.get("dataset"):
+    """The class of a dataset. Of one that joins or repeats others, that of the first."""
+    if isinstance(dataset, dict) and (dataset.get("dataset") or dataset.get("datasets")):
         return _dataset_class(dataset.get("dataset") or dataset["datasets"][0])
-    kind = dataset.get("type")
-    kind = DATASETS.get(kind) if isinstance(kind, str) else kind
+    return _class_of(dataset, DATASETS)
+
+
+def _class_of(part: Any, registry: Any) -> type:
+    """The class of an object, or the one that its config names."""
+    kind = part.get("type") if isinstance(part, dict) else type(part)
+    kind = registry.get(kind) if isinstance(kind, str) else kind
     return kind if isinstance(kind, type) else object
 
 

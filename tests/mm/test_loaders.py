@@ -49,6 +49,8 @@ def test_a_stock_loader_of_clips_needs_only_its_dataset(machine, dataset):
     assert [sample.is_first_frame for sample in samples] == [True, False, False] * 2
     with pytest.raises(InputError, match="for validation and tests"):
         Runner.build_dataloader({**loader, "batch_size": "auto"})
+    with pytest.raises(InputError, match="num_workers is a number or"):
+        Runner.build_dataloader({**loader, "num_workers": "all"})
 
 
 def test_a_batch_stays_within_one_video():

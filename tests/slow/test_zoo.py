@@ -1,10 +1,11 @@
 """Every model, trained for real."""
 
 import json
+import re
 import resource
 
 import pytest
-from support import CONFIGS, run
+from support import CONFIGS, ROOT, run
 
 from mmvtext_plugins import synthesize
 
