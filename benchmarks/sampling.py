@@ -45,7 +45,6 @@ CLIPS = {
     "dataset.type": "MMVTextClipDataset",
     "dataset.clip_length": 2,
     "batch_size": 4,
-    "collate_fn": {"type": "clip_collate"},
 }
 VARIANTS = [
     Variant("dbnet", "uniform", {}),

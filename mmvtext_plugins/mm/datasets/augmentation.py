@@ -58,10 +58,9 @@ class RandomWarp(BaseTransform):
         are_quads = all(np.size(polygon) == 8 for polygon in polygons)
         quads = np.reshape(polygons, (-1, 4, 2)) if are_quads else polygons_to_quads(polygons)
         extent = np.array(results["img"].shape[1::-1])
-        # One number from the global generator, so that a clip's frames stay in step after this.
+        # Seeded from the global generator, which a clip rewinds for each of its frames.
         rng = np.random.default_rng(np.random.randint(2**31))
-        drawn = self._draw(rng, extent, quads[~results["gt_ignored"]])
-        linear, shift = results.get("clip_draws", {}).setdefault(id(self), drawn)
+        linear, shift = self._draw(rng, extent, quads[~results["gt_ignored"]])
         # Quads run along pixel edges, while OpenCV counts from pixel centres.
         on_centres = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
         results["img"] = cv2.warpAffine(results["img"], on_centres, tuple(self.size.tolist()))
