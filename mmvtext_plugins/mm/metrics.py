@@ -30,7 +30,14 @@ from mmvtext_plugins.mm.samples import place_of, predicted_rows
 from mmvtext_plugins.mm.speed import TRACKING, timed
 from mmvtext_plugins.runtime.ownership import Owner
 from mmvtext_plugins.tracking.run import checked_ids, finish_tracks
+from mmvtext_plugins.tracking.settings import Settings
 from mmvtext_plugins.video.pool import read_frame
+
+_DEFAULT_HEAD = {
+    "type": "TextTrackHead",
+    "preset": "paper",
+    "embed_weight": Settings().embed_weight,
+}
 
 
 class _Frame(NamedTuple):
@@ -61,8 +68,8 @@ class VideoTextMetric(_GatheredMetric):
     Args:
         protocols: The first also gets the extras, and is the one saved as ``scores.json``.
         hota, frame_level, breakdown, explain, min_score: The extras, as for ``evaluate``.
-        track_head: Links the boxes of a model that gives no ids, with their ``embeds`` if it
-            gives those. By default the paper's tracker.
+        track_head: Links the boxes of a model that gives no ids. By default the paper's tracker,
+            with the model's ``embeds`` as a third cue if it gives any.
         out_dir: Where ``detections/``, ``tracks/`` and the scores are saved. By default they are
             saved beside the log, and only for the test split.
         force: Replace files in ``out_dir`` that no test wrote, or that were changed since.
@@ -91,9 +98,7 @@ class VideoTextMetric(_GatheredMetric):
         first, *others = (get_protocol(name).name for name in names)
         self.options = [Options(first, hota, frame_level, breakdown, explain, min_score)]
         self.options += map(Options, others)
-        self.track_head = build_track_head(
-            track_head or {"type": "TextTrackHead", "preset": "paper"}
-        )
+        self.track_head = build_track_head(track_head or _DEFAULT_HEAD)
         self.out_dir = out_dir
         self.saved_tracks: list[LabelFile] = []
         self._frames: dict[object, list[_Frame]] = defaultdict(list)

@@ -111,6 +111,16 @@ def test_a_tracker_gets_the_embeddings_and_the_pixels(oracle, dataset, in_a_spot
     assert "embeds" not in next(Path(runner.log_dir).glob("tracks/*")).read_text("utf-8")
 
 
+def test_the_metrics_default_tracker_uses_embeddings():
+    head, looks = metrics_module.VideoTextMetric().track_head, torch.eye(2)
+    boxes = [rect(), rect(y=2)]
+    ids = [
+        head.update(frame, predicted_rows({"polygons": boxes, "embeds": embeds}, frame)).tolist()
+        for frame, embeds in enumerate([looks, looks.flip(0)])
+    ]
+    assert ids == [[1, 2], [2, 1]]
+
+
 def test_ids_that_are_not_integers_are_refused():
     instances = {"polygons": [rect()], "instances_id": torch.tensor([0.7])}
     with pytest.raises(InputError, match=r"frame 3: .*one integer for each of the 1 polygons"):
