@@ -1,4 +1,4 @@
-"""The files that come with the package but are not code: configs, tools and constraints."""
+"""Finding the files that ship with the package but are not modules: configs, tools, constraints."""
 
 from __future__ import annotations
 
@@ -8,6 +8,14 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def shipped(name: str) -> Path:
-    """In an installed package they lie in its ``.mim`` folder; in a checkout, beside it."""
+    """Return the path of the shipped file or folder ``name``.
+
+    An installed package has it in its ``.mim`` folder. A checkout has it beside the package.
+    """
     installed = _PACKAGE / ".mim" / name
     return installed if installed.exists() else _PACKAGE.parent / name
+
+
+def is_checkout() -> bool:
+    """Whether the package runs from its source tree, as in an editable install."""
+    return not (_PACKAGE / ".mim").exists()

@@ -1,4 +1,3 @@
-import json
 import os
 import shlex
 import sys
@@ -6,12 +5,9 @@ import sys
 import pytest
 from support import ROOT, run
 
-from mmvtext_plugins import InputError
+from mmvtext_plugins import InputError, __version__
 from mmvtext_plugins.runtime import shipped as shipping
 from mmvtext_plugins.runtime.extras import needs_extra
-
-BY_NAME = ["mmvtext-plugins[spot]==7.1"]
-GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
 
 
 def advice(extra):
@@ -22,34 +18,11 @@ def advice(extra):
     return words[max(words.index("install"), words.index(sys.executable)) + 1 :]
 
 
-@pytest.mark.parametrize(
-    ("origin", "expected"),
-    [
-        (None, BY_NAME),
-        ({"url": "file://HERE/my%20wheel.whl"}, ["HERE/my wheel.whl[spot]"]),
-        ({"url": "file://HERE/deleted.whl"}, BY_NAME),
-        ({"url": "file://HERE", "dir_info": {}}, ["HERE[spot]"]),
-        ({"url": "file://HERE", "dir_info": {"editable": True}}, ["-e", "HERE[spot]"]),
-        ({"url": "file://HERE", **GIT}, ["mmvtext-plugins[spot] @ git+file://HERE@abc"]),
-        (
-            {"url": "ssh://git@host.invalid/x", "subdirectory": "lib", **GIT},
-            ["mmvtext-plugins[spot] @ git+ssh://git@host.invalid/x@abc#subdirectory=lib"],
-        ),
-        ({"url": "https://me:secret@host.invalid/x", **GIT}, BY_NAME),
-        ({"url": "https://secret@host.invalid/x", **GIT}, BY_NAME),
-        ({"url": "https://host.invalid/x.whl?signature=secret"}, BY_NAME),
-    ],
-)
-def test_the_command_follows_the_origin(tmp_path, monkeypatch, origin, expected):
-    record = tmp_path / "mmvtext_plugins-7.1.dist-info"
-    record.mkdir()
-    (record / "METADATA").write_text("Name: mmvtext-plugins\nVersion: 7.1\n")
-    (tmp_path / "my wheel.whl").touch()
-    if origin:
-        (record / "direct_url.json").write_text(json.dumps(origin).replace("HERE", str(tmp_path)))
-    advice("spot")  # imports what it needs while the path is whole
-    monkeypatch.setattr(sys, "path", [str(tmp_path)])
-    assert advice("spot") == [word.replace("HERE", str(tmp_path)) for word in expected]
+def test_a_checkout_is_named_by_its_folder_and_an_installed_copy_by_version(tmp_path, monkeypatch):
+    assert advice("spot") == ["-e", f"{ROOT}[spot]"]
+    (tmp_path / ".mim").mkdir()
+    monkeypatch.setattr(shipping, "_PACKAGE", tmp_path)
+    assert advice("spot") == [f"mmvtext-plugins[spot]=={__version__}"]
 
 
 def test_only_the_openmmlab_stack_is_pinned(tmp_path, monkeypatch):
