@@ -1,4 +1,4 @@
-"""Commands that convert and examine datasets."""
+"""The ``convert``, ``interpolate``, ``stats``, ``check`` and ``extract`` commands."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from mmvtext_plugins.cli.options import Commands, add_command, add_encoding, add
 
 
 def add_commands(commands: Commands) -> None:
+    """Add this module's subcommands to ``commands``."""
     convert = add_command(
         commands, "convert", _convert, "Write labels or results in another format."
     )
@@ -29,7 +30,7 @@ def add_commands(commands: Commands) -> None:
     for parser in (stats, check, extract):
         parser.add_argument("DATASET", help="its root folder")
     check.add_argument(
-        "--dictionary", default="chinese_english", help="a file of one character a line"
+        "--dictionary", default="chinese_english", help="a file with one character per line"
     )
     extract.add_argument("--out", metavar="DIR", help="default: the dataset's Frames")
     extract.add_argument("--keyframes", action="store_true", help="only the keyframes")
@@ -40,7 +41,7 @@ def add_commands(commands: Commands) -> None:
         add_force(parser)
 
 
-def _report(converted: Any) -> None:
+def _print_converted(converted: Any) -> None:
     print(f"wrote {len(converted.files):,} files, such as {converted.files[0]}")
     if converted.lost:
         print(f"these files do not hold: {'; '.join(converted.lost)}")
@@ -49,13 +50,13 @@ def _report(converted: Any) -> None:
 def _convert(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.dataset.convert import convert
 
-    _report(
+    _print_converted(
         convert(
             arguments.SRC,
             arguments.DST,
             arguments.to,
             keyframes=arguments.keyframes,
-            **_shared(arguments),
+            **_common_options(arguments),
         )
     )
 
@@ -63,19 +64,19 @@ def _convert(arguments: argparse.Namespace) -> None:
 def _interpolate(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.dataset.convert import interpolate
 
-    _report(interpolate(arguments.SRC, arguments.DST, **_shared(arguments)))
+    _print_converted(interpolate(arguments.SRC, arguments.DST, **_common_options(arguments)))
 
 
 def _stats(arguments: argparse.Namespace) -> None:
     from mmvtext_plugins.dataset.stats import stats
 
-    print(stats(arguments.DATASET, **_shared(arguments)))
+    print(stats(arguments.DATASET, **_common_options(arguments)))
 
 
 def _check(arguments: argparse.Namespace) -> int:
     from mmvtext_plugins.dataset.check import check
 
-    faults = check(arguments.DATASET, dictionary=arguments.dictionary, **_shared(arguments))
+    faults = check(arguments.DATASET, dictionary=arguments.dictionary, **_common_options(arguments))
     print(*faults, f"{len(faults)} faults", sep="\n")
     return int(bool(faults))
 
@@ -84,7 +85,10 @@ def _extract(arguments: argparse.Namespace) -> int:
     from mmvtext_plugins.dataset.pixels import extract
 
     outcomes = extract(
-        arguments.DATASET, arguments.out, keyframes=arguments.keyframes, **_shared(arguments)
+        arguments.DATASET,
+        arguments.out,
+        keyframes=arguments.keyframes,
+        **_common_options(arguments),
     ).values()
     counts = [outcome for outcome in outcomes if isinstance(outcome, int)]
     print(f"{sum(counts):,} frames of {len(counts):,} videos")
@@ -94,7 +98,7 @@ def _extract(arguments: argparse.Namespace) -> int:
     return int(len(counts) < len(outcomes))
 
 
-def _shared(arguments: argparse.Namespace) -> dict[str, Any]:
+def _common_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
         key: vars(arguments)[key] for key in ("encoding", "workers", "force") if key in arguments
     }

@@ -1,4 +1,4 @@
-"""``demo``: from nothing to TID_F1, through the same ``mim`` commands that a user would type."""
+"""The ``demo`` command: make data, train and score, with the ``mim`` commands that users type."""
 
 from __future__ import annotations
 
@@ -23,13 +23,14 @@ from mmvtext_plugins.runtime.shipped import shipped
 
 _PROGRESS = re.compile(r"Epoch\((train|test)\).*eta: \S+(?:.*? (loss: \S+))?")
 _VALIDATION = re.compile(r"paper/(?:DET_F|REC_ACC_ALL): \S+")
-_OF_ONE_RUN = (
+_RUN_OUTPUTS = (
     "dbnet crnn spotter results scores.json report.html dbnet.log crnn.log test.log".split()
 )
-_UNSEEN_DATA = ("data_unseen", "quick_data_unseen")  # by these a demo's folder is known
+_UNSEEN_DATA = ("data_unseen", "quick_data_unseen")  # either marks a folder as the demo's
 
 
 def add_commands(commands: Commands) -> None:
+    """Add this module's subcommand to ``commands``."""
     summary = "Synthesise a dataset, train a small detector and recogniser, and score them."
     parser = add_command(commands, "demo", _demo, summary)
     parser.add_argument("--out", default="work_dirs/demo", metavar="DIR")
@@ -50,7 +51,7 @@ def _demo(arguments: argparse.Namespace) -> None:
         import mim  # noqa: F401  # makes mim's cache folder, which two first runs would race for
 
     out, configs = Path(arguments.out).absolute(), shipped("configs")
-    earlier = [out / name for name in _OF_ONE_RUN if os.path.lexists(out / name)]
+    earlier = [out / name for name in _RUN_OUTPUTS if os.path.lexists(out / name)]
     if earlier and not arguments.force and not any((out / name).is_dir() for name in _UNSEEN_DATA):
         raise InputError(
             f"{earlier[0]}: was not written by the demo. Choose another --out, or set it aside "
@@ -103,7 +104,7 @@ def _demo(arguments: argparse.Namespace) -> None:
 
 
 def _set_aside(paths: list[Path], out: Path) -> Path:
-    """Move an earlier run's ``paths`` into a new folder ``out/earlier/<n>``, and give it."""
+    """Move an earlier run's ``paths`` into a new folder ``out/earlier/<n>``, and return it."""
     numbered = (out / "earlier" / str(number) for number in count(1))
     folder = next(one for one in numbered if not one.exists())
     folder.mkdir(parents=True)
@@ -117,7 +118,7 @@ def _set_aside(paths: list[Path], out: Path) -> Path:
 
 
 def _run_mim(arguments: list[object], label: str, out: Path, data: Path, threads: int) -> None:
-    """Show a command's progress, and keep all that it prints in a log."""
+    """Run a ``mim`` command, show its progress, and keep all of its output in a log."""
     words = list(map(str, arguments))
     print(f"$ mim {shlex.join(words)}", flush=True)
     environment = {

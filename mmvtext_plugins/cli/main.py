@@ -1,4 +1,4 @@
-"""Parsing the command line, and turning a user's mistake into one message."""
+"""The entry point of the ``mmvtext`` command."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from mmvtext_plugins.core.errors import InputError
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """Build the argument parser, with all the subcommands."""
     parser = argparse.ArgumentParser(
         prog="mmvtext", description="Find, follow, read and score text in video."
     )
@@ -25,6 +26,14 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. A user's mistake is shown as one message, without a traceback.
+
+    Args:
+        argv: The arguments after the program's name. By default they come from ``sys.argv``.
+
+    Returns:
+        The exit status: 0 on success, 1 on an error, and 130 after Ctrl-C.
+    """
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Chinese name must not crash an ASCII terminal
             stream.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""``finetune``, ``export`` and ``configs``: making models, and taking them elsewhere."""
+"""The ``finetune``, ``export`` and ``configs`` commands."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from mmvtext_plugins.cli.options import Commands, add_command, add_encoding, add
 
 
 def add_commands(commands: Commands) -> None:
+    """Add this module's subcommands to ``commands``."""
     summary = "Tune the pretrained models on your labelled videos or photographs."
     parser = add_command(commands, "finetune", _finetune, summary)
     parser.add_argument("DATA", help="a video dataset, or a folder of labelled photographs")
     parser.add_argument(
-        "--out", required=True, metavar="DIR", help="gets the models, for `spot --models`"
+        "--out", required=True, metavar="DIR", help="where to save the models, for `spot --models`"
     )
     parser.add_argument(
-        "--minutes", type=float, default=20, metavar="N", help="the most to take (default: 20)"
+        "--minutes", type=float, default=20, metavar="N", help="the time limit (default: 20)"
     )
     parser.add_argument(
         "--models",
@@ -33,7 +34,7 @@ def add_commands(commands: Commands) -> None:
     weights = "a checkpoint or work folder (default: as the config says)"
     parser.add_argument("--detector", metavar="WEIGHTS", help=weights)
     parser.add_argument("--recognizer", metavar="WEIGHTS", help=weights)
-    parser.add_argument("--checkpoint", metavar="WEIGHTS", help="of a whole spotter")
+    parser.add_argument("--checkpoint", metavar="WEIGHTS", help="the checkpoint of a whole spotter")
     add_force(parser)
 
     summary = "Copy our configs into a folder of yours."

@@ -1,4 +1,4 @@
-"""``synth``."""
+"""The ``synth`` command."""
 
 from __future__ import annotations
 
@@ -10,14 +10,21 @@ from mmvtext_plugins.synth.scenarios import SCENARIOS
 
 
 def add_commands(commands: Commands) -> None:
+    """Add this module's subcommand to ``commands``."""
     parser = add_command(
         commands, "synth", _synthesize, "Make a labelled dataset of synthetic video."
     )
     parser.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder")
     parser.add_argument(
-        "--videos", type=positive, default=20, metavar="N", help="a fifth are for testing"
+        "--videos",
+        type=positive,
+        default=20,
+        metavar="N",
+        help="how many videos; a fifth are for testing",
     )
-    parser.add_argument("--frames", type=positive, default=100, metavar="N", help="in each video")
+    parser.add_argument(
+        "--frames", type=positive, default=100, metavar="N", help="frames per video"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     parser.add_argument(
         "--size", type=_size, metavar="WxH", help="default: 640x360; with real pictures, 960x544"

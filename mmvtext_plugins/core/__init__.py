@@ -1,1 +1,1 @@
-"""The table of boxes, and the geometry and text rules that every other layer shares."""
+"""The table of boxes, and the geometry and text rules that all other layers share."""

@@ -1,4 +1,4 @@
-"""One-to-one matching on a list of weighted pairs."""
+"""Maximum-weight bipartite matching on a sparse list of weighted pairs."""
 
 from __future__ import annotations
 
@@ -9,12 +9,29 @@ from mmvtext_plugins.core.groups import first_of_each, run_starts
 
 
 def uncontested(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """A mask of the pairs that share neither their row nor their column with another."""
+    """Find the pairs that share neither their row nor their column with another pair.
+
+    Args:
+        rows: The row index of each pair.
+        columns: The column index of each pair.
+
+    Returns:
+        A boolean mask of the pairs.
+    """
     return (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
 
 
 def heaviest_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """A mask of the distinct pairs that give the greatest total of their positive weights."""
+    """Choose the one-to-one matching that has the greatest total weight.
+
+    Args:
+        rows: The row index of each candidate pair. No pair may be listed twice.
+        columns: The column index of each candidate pair.
+        weights: The positive weight of each candidate pair.
+
+    Returns:
+        A boolean mask of the chosen pairs.
+    """
     # A pair that outweighs its best rivals in row and column together is in some best matching.
     # That settles nearly all of real data and leaves the solver little.
     sure = np.flatnonzero(weights >= _best_rival(rows, weights) + _best_rival(columns, weights))
@@ -29,6 +46,7 @@ def heaviest_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
 
 
 def _best_rival(keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each pair, return the greatest weight of the other pairs with its key, or 0."""
     order = np.lexsort((-weights, keys))
     ranked, first = weights[order], run_starts(keys[order])
     runner_up = np.append(ranked[1:] * ~first[1:], 0)[: len(keys)]
@@ -38,7 +56,10 @@ def _best_rival(keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _solve_sparse(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The solver wants a perfect matching, so each row and column gets a stand-in partner."""
+    """Solve the matching with LAPMOD, and return a mask of the chosen pairs.
+
+    The solver needs a perfect matching, so each row and each column gets a dummy partner.
+    """
     rows = np.unique(rows, return_inverse=True)[1]
     columns = np.unique(columns, return_inverse=True)[1]
     height, width = int(rows.max()) + 1, int(columns.max()) + 1

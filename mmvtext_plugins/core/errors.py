@@ -1,4 +1,4 @@
-"""Errors that are the user's to fix, and so are shown without a traceback."""
+"""The error for input that the user can fix. Commands show it without a traceback."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Iterator
 
 
 class InputError(ValueError):
-    """A file, folder or setting cannot be used. The message names it and says why."""
+    """An error in a file, folder or setting. The message names it and gives the cause."""
 
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put ``place`` in front of the message of any InputError raised inside."""
+    """Put ``place``, such as a file or a line, before the message of an InputError in the block."""
     try:
         yield
     except InputError as error:

@@ -1,4 +1,4 @@
-"""Boxes between boxes."""
+"""Linear interpolation of a track's boxes between its labelled frames."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from mmvtext_plugins.core.groups import expand_ranges
 from mmvtext_plugins.core.limits import MAX_INTERPOLATED_PER_VIDEO
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 
-_TURNS = (np.arange(4)[:, None] + np.arange(4)) % 4
+_CORNER_ROTATIONS = (np.arange(4)[:, None] + np.arange(4)) % 4
 
 
 def track_steps(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
-    """Each row that has a next row in its track, and that next row."""
+    """Return two index arrays: each row that has a next row in its track, and that next row."""
     order = np.argsort(table.track, kind="stable")
     before, after = order[:-1], order[1:]
     same = (table.track[before] == table.track[after]) & (table.track[after] != NO_TRACK)
@@ -22,14 +22,31 @@ def track_steps(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
 
 
 def corresponding_corners(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both quads clockwise, with ``end`` beginning at the corner that makes the least movement."""
-    start, turned = reading_order(start), reading_order(end)[:, _TURNS]
+    """Pair the corners of two quads so that they move as little as possible.
+
+    Args:
+        start: The earlier quads, of shape (n, 4, 2).
+        end: The later quads, of the same shape.
+
+    Returns:
+        ``start`` in reading order, and ``end`` clockwise from the corresponding corner.
+    """
+    start, turned = reading_order(start), reading_order(end)[:, _CORNER_ROTATIONS]
     movement = ((turned - start[:, None]) ** 2).sum((2, 3))
     return start, turned[np.arange(len(start)), movement.argmin(1)]
 
 
 def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> TextTable:
-    """A box on each frame between each pair of rows, with the first row's text and tags."""
+    """Interpolate a box on each frame between pairs of rows.
+
+    Args:
+        table: One video's boxes.
+        before: The index of the earlier row of each pair.
+        after: The index of the later row of each pair.
+
+    Returns:
+        Only the new boxes, in frame order. Each has the text and tags of its earlier row.
+    """
     span = table.frame[after] - table.frame[before]
     if span.sum() - len(span) > MAX_INTERPOLATED_PER_VIDEO:
         raise InputError(
@@ -51,7 +68,16 @@ def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> Tex
 
 
 def interpolate(table: TextTable) -> TextTable:
-    """Fill the frames that are not labelled. A labelled frame that lacks a track ends it there."""
+    """Interpolate boxes on the frames that are not labelled.
+
+    A track that is missing from a labelled frame is absent there, so that gap is not filled.
+
+    Args:
+        table: One video's boxes.
+
+    Returns:
+        The table with every frame labelled, from its first labelled frame to its last.
+    """
     if not len(table.labelled_frames):
         return table
     before, after = track_steps(table)

@@ -1,4 +1,4 @@
-"""Which boxes were drawn and which interpolated, recovered from the geometry alone."""
+"""Keyframes: telling the boxes that an annotator drew from those that were interpolated."""
 
 from __future__ import annotations
 
@@ -10,11 +10,15 @@ from mmvtext_plugins.core.interpolation import corresponding_corners
 from mmvtext_plugins.core.table import NO_TRACK, TEXT_COLUMNS, TextTable
 
 KEYFRAME_INTERVAL = 7
-_A_PIXEL = 1.001
+_ONE_PIXEL = 1.001
 
 
-class _Paths:
-    """A table's rows in order of track and then frame."""
+class _Trajectories:
+    """The trajectories of a table's tracks: its rows sorted by track and then by frame.
+
+    ``keys`` is always a keyframe mask in that order. ``ends`` marks the first and last row of each
+    unbroken run of frames.
+    """
 
     def __init__(self, table: TextTable) -> None:
         self.order = np.argsort(table.track, kind="stable")
@@ -23,14 +27,18 @@ class _Paths:
         starts = run_starts(track) | (np.diff(self.frame, prepend=0) != 1) | (track == NO_TRACK)
         self.ends = starts | np.roll(starts, -1)
 
-    def around(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's keyframe at or before it, and at or after it. ``keys`` includes the ends."""
+    def enclosing(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's keyframe at or before it, and at or after it.
+
+        ``keys`` must include ``ends``.
+        """
         rows = np.arange(len(keys))
         after = np.minimum.accumulate(np.where(keys, rows, len(rows))[::-1])[::-1]
         return np.maximum.accumulate(rows * keys), after
 
-    def straight(self, keys: np.ndarray) -> np.ndarray:
-        before, after = self.around(keys)
+    def interpolated(self, keys: np.ndarray) -> np.ndarray:
+        """Return each row's corners as linear interpolation between the keyframes gives them."""
+        before, after = self.enclosing(keys)
         share = (np.arange(len(keys)) - before) / np.maximum(after - before, 1)
         corners: np.ndarray = (
             self.corners[before] + (self.corners[after] - self.corners[before]) * share[:, None]
@@ -38,85 +46,111 @@ class _Paths:
         return corners
 
     def error(self, keys: np.ndarray) -> np.ndarray:
-        worst: np.ndarray = np.abs(self.straight(keys) - self.corners).max(1)
+        """Return each row's largest coordinate error under that interpolation, in pixels."""
+        worst: np.ndarray = np.abs(self.interpolated(keys) - self.corners).max(1)
         return worst
 
     def refined(self, keys: np.ndarray, tolerance: float) -> np.ndarray:
-        """``keys``, and the worst box of each stretch until none is missed by more."""
+        """Add the worst row of each interval to ``keys`` until no error exceeds ``tolerance``."""
         while (error := self.error(keys)).max() > tolerance:
-            worst_of_stretch = np.maximum.reduceat(error, np.flatnonzero(keys))[np.cumsum(keys) - 1]
-            keys = keys | ((error == worst_of_stretch) & (error > tolerance))
+            worst_of_interval = np.maximum.reduceat(error, np.flatnonzero(keys))[
+                np.cumsum(keys) - 1
+            ]
+            keys = keys | ((error == worst_of_interval) & (error > tolerance))
         return keys
 
     def on_grid(self, phase: int) -> np.ndarray:
+        """Return the keyframes of the paper: the ends, and every seventh frame from ``phase``."""
         keys: np.ndarray = self.ends | (self.frame % KEYFRAME_INTERVAL == phase)
         return keys
 
     def unsorted(self, values: np.ndarray) -> np.ndarray:
+        """Put one value per row back into the table's own order."""
         result = np.empty_like(values)
         result[self.order] = values
         return result
 
 
 def with_keyframes(table: TextTable) -> TextTable:
-    """Keyframes as the file marks them or, where it marks none, as the boxes imply.
+    """Recover which boxes are keyframes, for labels that do not mark them.
 
-    They are each track's ends, every seventh frame from whichever start fits best, and any
-    other box that interpolation misses by more than rounding could.
+    The keyframes are the first and last box of each track, every seventh frame from the offset that
+    fits best, and any other box that interpolation misses by more than a rounding error.
+
+    Args:
+        table: One video's labels.
+
+    Returns:
+        The table with its ``keyframe`` column set. A table that already marks some boxes as
+        interpolated is returned as it is.
     """
     if not table.keyframe.all() or not len(table):
         return table
-    paths = _Paths(table)
+    paths = _Trajectories(table)
     keys = min(
         map(paths.on_grid, range(KEYFRAME_INTERVAL)),
         key=lambda keys: (paths.error(keys) ** 2).sum().round(6),
     )
-    tolerance = _A_PIXEL if (table.quad == table.quad.round()).all() else 0.05
+    tolerance = _ONE_PIXEL if (table.quad == table.quad.round()).all() else 0.05
     return table.replace(keyframe=paths.unsorted(paths.refined(keys, tolerance)))
 
 
 def with_fewest_keyframes(table: TextTable) -> TextTable:
-    """The table with few keyframes, for correcting by hand in CVAT.
+    """Choose few keyframes, so that the tracks are easy to correct by hand in CVAT.
 
-    They are each track's ends, each change of its text or tags, and what else CVAT's interpolation
-    needs to come within a pixel. Keyframes that the file marks are kept.
+    The keyframes are the first and last box of each track, each change of its text or tags, and any
+    other box that CVAT's interpolation needs in order to stay within one pixel. Keyframes that the
+    file marks are kept.
+
+    Args:
+        table: One video's boxes.
+
+    Returns:
+        The table with its ``keyframe`` column set.
     """
     if not table.keyframe.all() or not len(table):
         return with_keyframes_for_cvat(table)
-    paths = _Paths(table)
+    paths = _Trajectories(table)
     changes = (run_starts(getattr(table, column).codes[paths.order]) for column in TEXT_COLUMNS)
-    keys = paths.refined(paths.ends | np.any(list(changes), axis=0), _A_PIXEL)
+    keys = paths.refined(paths.ends | np.any(list(changes), axis=0), _ONE_PIXEL)
     while True:
         table = with_keyframes_for_cvat(table.replace(keyframe=paths.unsorted(keys)))
         # A keyframe that is added moves the lines on both sides of it.
-        keys = paths.refined(table.keyframe[paths.order], _A_PIXEL)
+        keys = paths.refined(table.keyframe[paths.order], _ONE_PIXEL)
         if (keys == table.keyframe[paths.order]).all():
             return table
 
 
 def with_keyframes_for_cvat(table: TextTable) -> TextTable:
-    """The table with the corner order and the added keyframes that CVAT needs to interpolate it.
+    """Reorder corners and add keyframes, so that CVAT interpolates the boxes as we do.
 
-    CVAT walks around two keyframes' polygons from their first points, and pairs each point with
-    the one at the nearest share of the way. So both must start at the same corner and run the same
-    way, and a box that changes its proportions much needs keyframes between.
+    CVAT walks around the polygons of two keyframes from their first points, and pairs the points
+    that lie at the nearest fraction of the perimeter. So both polygons must start at the same
+    corner and run in the same direction, and a box whose aspect ratio changes much needs more
+    keyframes.
+
+    Args:
+        table: One video's boxes, with its keyframes marked.
+
+    Returns:
+        The table with new ``quad`` and ``keyframe`` columns.
     """
     if table.keyframe.all():
         return table
-    paths = _Paths(table)
+    paths = _Trajectories(table)
     quads, keys = table.quad[paths.order], paths.ends | table.keyframe[paths.order]
 
-    def stretches() -> tuple[np.ndarray, np.ndarray]:
+    def intervals() -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(keys)
         apart = np.diff(rows) > 1
         return rows[:-1][apart], rows[1:][apart]
 
-    before, after = stretches()
+    before, after = intervals()
     track = table.track[paths.order]
     reordered = np.isin(track, track[before[_twisted(quads[before], quads[after])]])
     quads[reordered] = reading_order(quads[reordered])
     while True:
-        before, after = stretches()
+        before, after = intervals()
         start, end = quads[before], quads[after]
         wrong = _twisted(start, end) | ~_paired_by_arc_length(start, end)
         if not wrong.any():
@@ -132,32 +166,50 @@ def _twisted(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def _paired_by_arc_length(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """Whether each corner is nearest to its own counterpart in its share of the perimeter."""
+    """Whether CVAT's rule, the nearest fraction of the perimeter, pairs each corner correctly."""
 
-    def shares(quads: np.ndarray) -> np.ndarray:
+    def perimeter_fractions(quads: np.ndarray) -> np.ndarray:
         walked = np.linalg.norm(np.roll(quads, -1, axis=1) - quads, axis=2).cumsum(1)
         return np.pad(walked / (walked[:, -1:] + 1e-9), [(0, 0), (1, 0)])
 
-    nearest = np.abs(shares(start)[:, :, None] - shares(end)[:, None]).argmin(2)
+    nearest = np.abs(
+        perimeter_fractions(start)[:, :, None] - perimeter_fractions(end)[:, None]
+    ).argmin(2)
     paired: np.ndarray = (nearest == np.arange(5)).all(1)
     return paired
 
 
 def labelled_as_the_paper(exact: TextTable) -> TextTable:
-    """Whole pixels on every seventh frame and at each track's ends, and straight lines between."""
-    paths = _Paths(exact.replace(quad=exact.quad.round()))
+    """Imitate the way in which MMVText was labelled.
+
+    Args:
+        exact: One video's exact ground truth.
+
+    Returns:
+        Labels in whole pixels, with keyframes on every seventh frame and at the ends of each track,
+        and linear interpolation between them.
+    """
+    paths = _Trajectories(exact.replace(quad=exact.quad.round()))
     keys = paths.on_grid(0)
     return exact.replace(
-        quad=paths.unsorted(paths.straight(keys).round()).reshape(-1, 4, 2),
-        text=exact.text[paths.unsorted(paths.order[paths.around(keys)[0]])],
+        quad=paths.unsorted(paths.interpolated(keys).round()).reshape(-1, 4, 2),
+        text=exact.text[paths.unsorted(paths.order[paths.enclosing(keys)[0]])],
         keyframe=paths.unsorted(keys),
     )
 
 
 def distance_and_motion(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's frames from its nearest keyframe, and its speed there in line heights a frame."""
-    paths = _Paths(table)
-    before, after = paths.around(paths.ends | table.keyframe[paths.order])
+    """Measure how far each box is from a keyframe, and how fast it moves.
+
+    Args:
+        table: One video's boxes, with its keyframes marked.
+
+    Returns:
+        For each row, the number of frames to the nearest keyframe of its track, and the speed
+        between its two keyframes in line heights per frame. Both are 0 on a keyframe.
+    """
+    paths = _Trajectories(table)
+    before, after = paths.enclosing(paths.ends | table.keyframe[paths.order])
     rows = np.arange(len(table))
     speed = np.abs(paths.corners[after] - paths.corners[before]).max(1, initial=0) / np.maximum(
         after - before, 1
@@ -168,7 +220,11 @@ def distance_and_motion(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
 
 
 def keyframe_grid(table: TextTable) -> np.ndarray:
-    """The frames on which every box is a keyframe, and every seventh of those with no box."""
+    """Return the indices of the frames that serve as keyframes for a whole video.
+
+    These are the frames on which every box of ``table`` is a keyframe, and every seventh frame
+    where there is no box.
+    """
     frames = table.labelled_frames
     whole = np.setdiff1d(table.frame, table.frame[~table.keyframe])
     phase = np.bincount(whole % KEYFRAME_INTERVAL, minlength=1).argmax()

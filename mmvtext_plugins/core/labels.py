@@ -1,4 +1,4 @@
-"""What a table's rows say, whichever dataset's conventions they follow."""
+"""Interpreting a table's text and tags in the same way for every dataset."""
 
 from __future__ import annotations
 
@@ -13,11 +13,15 @@ _SMALLEST_LINE_AREA = 9
 
 
 def frame_text(table: TextTable) -> Strings:
+    """Return the transcription of each box, or its track's transcription where it has none."""
     return table.text.filled(table.track_text) if table.track_text.values else table.text
 
 
 def unreadable_rows(truth: TextTable) -> np.ndarray:
-    """The boxes that training ignores, and that the ``paper`` protocol does not score."""
+    """Return a mask of the boxes that are marked as unreadable, illegible or of low quality.
+
+    Training ignores these boxes, and the ``paper`` protocol does not score them.
+    """
     return (
         frame_text(truth).test(is_unreadable)
         | truth.quality.test(lambda quality: quality.strip().lower() == "low")
@@ -26,7 +30,7 @@ def unreadable_rows(truth: TextTable) -> np.ndarray:
 
 
 def readable_lines(truth: TextTable) -> np.ndarray:
-    """The boxes that a recogniser can learn from."""
+    """Return a mask of the boxes that can train a recogniser: readable, with text, and not tiny."""
     written = truth.text.test(lambda text: bool(text.strip()))
     lines: np.ndarray = (
         written & (Hulls.of(truth.quad).area >= _SMALLEST_LINE_AREA) & ~unreadable_rows(truth)
@@ -35,7 +39,11 @@ def readable_lines(truth: TextTable) -> np.ndarray:
 
 
 def subsets(truth: TextTable) -> dict[tuple[str, str], np.ndarray]:
-    """The rows of each language and each category."""
+    """Divide the rows of ``truth`` by language and by category.
+
+    Returns:
+        A mask of rows for each key, such as ``("language", "CH")`` or ``("category", "scene")``.
+    """
     chinese = truth.track_text.test(has_chinese) | truth.text.test(has_chinese)
     categories = truth.category.map(category_of)
     return {

@@ -1,4 +1,4 @@
-"""The largest input that the readers accept. Each is far above any published benchmark's."""
+"""Limits on the size of input. Each is far above the needs of any published benchmark."""
 
 MAX_FILE_BYTES = 512 << 20
 MAX_ARCHIVE_BYTES = 4 << 30

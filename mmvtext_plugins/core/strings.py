@@ -13,13 +13,22 @@ ABSENT = -1
 
 @dataclass(eq=False)
 class Strings:
-    """Row ``i`` holds ``values[codes[i]]``. A row with no value reads as ``""``."""
+    """A dictionary-encoded column of text. It reads like a list of strings.
+
+    Row ``i`` holds ``values[codes[i]]``. A row with no value reads as ``""``. An integer index
+    gives a string, and a slice, a mask or an index array gives another column.
+
+    Attributes:
+        codes: For each row, an index into ``values``, or -1 if the row has no value.
+        values: The distinct strings.
+    """
 
     codes: np.ndarray
     values: Sequence[str]
 
     @classmethod
     def of(cls, items: Iterable[str | None]) -> Strings:
+        """Build a column from ``items``, in which None stands for a row with no value."""
         items = items if isinstance(items, list) else list(items)
         values = [value for value in dict.fromkeys(items) if value is not None]
         if not values:
@@ -30,14 +39,15 @@ class Strings:
 
     @classmethod
     def absent(cls, length: int) -> Strings:
+        """Build a column of ``length`` rows that have no value."""
         return cls(np.full(length, ABSENT, np.int32), ())
 
     @classmethod
     def concatenate(cls, columns: Sequence[Strings]) -> Strings:
-        """Join columns. Equal values get equal codes, so the result also compares them."""
+        """Join ``columns`` end to end. Equal strings get equal codes, which can be compared."""
         code_of: dict[str, int] = {}
         parts = [
-            column._spread(
+            column._per_row(
                 [code_of.setdefault(value, len(code_of)) for value in column.values],
                 ABSENT,
                 np.int32,
@@ -66,26 +76,37 @@ class Strings:
 
     @property
     def present(self) -> np.ndarray:
+        """A mask of the rows that have a value."""
         return self.codes != ABSENT
 
     def tolist(self, absent: Any = "") -> list[Any]:
+        """Return the rows as a list, with ``absent`` for each row that has no value."""
         values = self.values
         return [absent if code == ABSENT else values[code] for code in self.codes.tolist()]
 
     def test(self, predicate: Callable[[str], bool]) -> np.ndarray:
-        """A mask of rows, from one call of ``predicate`` for each distinct value."""
-        return self._spread([predicate(value) for value in self.values], predicate(""), bool)
+        """Return a mask of the rows that satisfy ``predicate``, calling it once per value."""
+        return self._per_row([predicate(value) for value in self.values], predicate(""), bool)
 
     def map(self, change: Callable[[str], str | None], absent: str | None = None) -> Strings:
-        """Change each distinct value, and give the rows that have none the value ``absent``."""
+        """Transform each distinct value.
+
+        Args:
+            change: Gives the new string for an old one, or None to remove the value.
+            absent: The new value of the rows that have none.
+
+        Returns:
+            A new column of the same length.
+        """
         return Strings.of([*map(change, self.values), absent])[self.codes]
 
     def where(self, keep: np.ndarray, other: Strings) -> Strings:
-        """This column's value on the rows of ``keep``, and ``other``'s on the rest."""
+        """Take this column's values where the mask ``keep`` is true, and ``other``'s elsewhere."""
         return Strings.concatenate([self, other])[np.arange(len(self)) + len(self) * ~keep]
 
     def filled(self, other: Strings) -> Strings:
+        """Return this column, with ``other``'s value in each row that has none."""
         return self.where(self.present, other)
 
-    def _spread(self, per_value: list[Any], absent: Any, dtype: DTypeLike) -> np.ndarray:
+    def _per_row(self, per_value: list[Any], absent: Any, dtype: DTypeLike) -> np.ndarray:
         return np.array([*per_value, absent], dtype)[self.codes]

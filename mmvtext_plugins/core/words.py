@@ -23,10 +23,12 @@ _WIDE_GAP = 0.8
 
 
 class Word(NamedTuple):
-    """A part of a line.
+    """A word or phrase of a text line.
 
     Attributes:
-        start, stop: Where it lies, as shares of the line's length from its left or top.
+        text: Its transcription.
+        start: Where it starts, as a fraction of the line's length from the left or the top.
+        stop: Where it ends, measured in the same way.
         characters: Which of the line's characters it has, not counting spaces.
     """
 
@@ -37,11 +39,15 @@ class Word(NamedTuple):
 
 
 def split_line(text: str, centres: Sequence[float] = ()) -> list[Word]:
-    """The words of a line, in reading order.
+    """Split a text line into words at its spaces, and estimate where each word lies.
 
     Args:
-        centres: The middle of each character but the spaces, as a share of the line's length.
-            Without them, the characters are taken to have their usual widths.
+        text: The line's transcription.
+        centres: The centre of each character other than a space, as a fraction of the line's
+            length. Without them, the characters are assumed to have typical widths.
+
+    Returns:
+        The words, in reading order.
     """
     counted = np.cumsum([0, *(not character.isspace() for character in text)]).tolist()
     places = np.array(centres if len(centres) == counted[-1] else _usual_centres(text))
@@ -52,24 +58,35 @@ def split_line(text: str, centres: Sequence[float] = ()) -> list[Word]:
     if not parts:
         return []
     widths = np.array([_usual_width(character) for character in text if not character.isspace()])
-    reach = (widths / 2 + _MARGIN) / usual_length(text)
+    half_widths = (widths / 2 + _MARGIN) / usual_length(text)
     inner = np.array([(places[part].min(), places[part].max()) for _, part in parts])
-    lows = np.array([(places - reach)[part].min() for _, part in parts])
-    highs = np.array([(places + reach)[part].max() for _, part in parts])
+    lows = np.array([(places - half_widths)[part].min() for _, part in parts])
+    highs = np.array([(places + half_widths)[part].max() for _, part in parts])
     order = np.argsort(inner[:, 0], kind="stable")
     before, after = order[:-1], order[1:]
-    # Where two words would overlap, they part between their characters' centres.
-    seams = np.clip((highs[before] + lows[after]) / 2, inner[before, 1], inner[after, 0])
-    highs[before], lows[after] = np.minimum(highs[before], seams), np.maximum(lows[after], seams)
+    # Where two words would overlap, the boundary lies between their characters' centres.
+    boundaries = np.clip((highs[before] + lows[after]) / 2, inner[before, 1], inner[after, 0])
+    highs[before], lows[after] = (
+        np.minimum(highs[before], boundaries),
+        np.maximum(lows[after], boundaries),
+    )
     lows[order[0]], highs[order[-1]] = 0, 1
     spans = np.clip([lows, highs], 0, 1).T.tolist()
     return [Word(word, low, high, part) for (word, part), (low, high) in zip(parts, spans)]
 
 
 def phrases_of(text: str, centres: Sequence[float] = ()) -> list[Word]:
-    """The separate texts in a line of a sign, with the arguments of :func:`split_line`.
+    """Split a line of scene text into the separate phrases that it holds.
 
-    A space parts two texts if a Chinese character borders it, or if it is much wider than usual.
+    A space separates two phrases if a Chinese character is next to it, or if it is much wider than
+    usual.
+
+    Args:
+        text: The line's transcription.
+        centres: The centres of its characters, as for :func:`split_line`.
+
+    Returns:
+        The phrases, in reading order.
     """
     phrases: list[Word] = []
     for word in split_line(text, centres):
@@ -85,7 +102,7 @@ def phrases_of(text: str, centres: Sequence[float] = ()) -> list[Word]:
 
 
 def usual_length(text: str) -> float:
-    """About how many ems long a text is when it is set in a common font."""
+    """Estimate the length of ``text`` in ems, when it is set in a common font."""
     return sum(map(_usual_width, text))
 
 
@@ -103,10 +120,15 @@ def _usual_width(character: str) -> float:
 
 
 def parts_of_quads(quads: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """The stretch of each quad, in reading order, from one share of its length to another.
+    """Cut a part out of each quad, along the direction of its text.
 
     Args:
-        spans: A start and a stop for each quad, or one pair for them all.
+        quads: Shape (n, 4, 2), with the corners in reading order.
+        spans: The start and stop of each part, as fractions of the quad's length. One pair may
+            serve for all the quads.
+
+    Returns:
+        The quads of the parts, of shape (n, 4, 2).
     """
     vertical = is_vertical(quads)[:, None, None]
     turned = np.where(vertical, np.roll(quads, -1, axis=1), quads)
@@ -116,10 +138,14 @@ def parts_of_quads(quads: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 
 def as_words(table: TextTable, centres: Sequence[Sequence[float]] | None = None) -> TextTable:
-    """The table with one row per word, and no track ids. A box with no text stays whole.
+    """Split every line of a table into words. A box with no text stays whole.
 
     Args:
-        centres: For each row, the places of its characters, as :func:`split_line` takes them.
+        table: One video's lines.
+        centres: For each row, the centres of its characters, as for :func:`split_line`.
+
+    Returns:
+        A table with one row per word, and no track ids.
     """
     texts = [text or "" for text in table.text.values] if centres is None else table.text.tolist()
     known = [()] * len(texts) if centres is None else centres

@@ -1,1 +1,1 @@
-"""Whole datasets: converting, interpolating, checking, counting and indexing them."""
+"""Operations on whole datasets: converting, interpolating, checking, counting and indexing."""

@@ -1,4 +1,4 @@
-"""Every fault of a dataset, in one pass."""
+"""Checking a dataset's labels and videos, and listing every fault in one pass."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from mmvtext_plugins.core.labels import unreadable_rows
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.dataset.pixels import frames_differ
 from mmvtext_plugins.formats.catalog import LabelFile
-from mmvtext_plugins.formats.extracted import came_from, has_gaps
+from mmvtext_plugins.formats.extracted import extracted_from, has_gaps
 from mmvtext_plugins.formats.layout import find_dataset_labels, finder_near
 from mmvtext_plugins.formats.lexicon import read_dictionary
 from mmvtext_plugins.runtime.dictionaries import dictionary_path
@@ -29,7 +29,17 @@ with needs_extra("video"):
 
 
 class Fault(NamedTuple):
-    """``frames`` count from 1, and are empty for a fault of the whole file."""
+    """One problem that :func:`check` found in a dataset.
+
+    Attributes:
+        file: The label file, video or folder of frames that has the problem.
+        kind: ``unreadable labels``, ``missing video``, ``undecodable video``, ``frame count``,
+            ``stale frames``, ``repeated id``, ``bad quad``, ``unknown character`` or ``in both
+            splits``.
+        message: A description for the user.
+        frames: The frames that have the problem, counted from 1. It is empty for a problem of the
+            whole file.
+    """
 
     file: str
     kind: str
@@ -50,11 +60,22 @@ def check(
     encoding: str | None = None,
     workers: int | None = None,
 ) -> list[Fault]:
-    """List a dataset's faults. Each video is decoded to its end, as are its extracted frames."""
+    """List a dataset's faults. Each video is decoded to its end, and so are its extracted frames.
+
+    Args:
+        root: The dataset's folder.
+        dictionary: The characters that the labels may use: the name of a shipped dictionary, or the
+            path of a file with one character per line.
+        encoding: The encoding of the label files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
+
+    Returns:
+        The faults. The list is empty for a sound dataset.
+    """
     characters = frozenset(read_dictionary(dictionary_path(dictionary)))
     splits, finder = find_dataset_labels(root, encoding), finder_near(Path(root))
     jobs = []
-    owners: dict[str, dict[str, LabelFile]] = defaultdict(dict)
+    files_of_video: dict[str, dict[str, LabelFile]] = defaultdict(dict)
     for split, files in splits.items():
         for file in files:
             video, frames = finder.video_and_frames(file, split)
@@ -62,13 +83,13 @@ def check(
                 frames = None
             jobs.append((file, [path for path in (video, frames) if path]))
             if not file.photo:  # each split numbers its photographs from 1
-                owners[f"{file.scenario}/{file.name}".casefold()][split] = file
+                files_of_video[f"{file.scenario}/{file.name}".casefold()][split] = file
             if video and video.is_file() and video.stat().st_size:
-                owners[fingerprint(video)][split] = file
+                files_of_video[fingerprint(video)][split] = file
     found = map_videos(partial(_check_video, characters), jobs, "checking", workers)
     faults = [fault for of_video in found for fault in of_video]
     for first, second in dict.fromkeys(
-        (owner["train"], owner["test"]) for owner in owners.values() if len(owner) > 1
+        (owner["train"], owner["test"]) for owner in files_of_video.values() if len(owner) > 1
     ):
         faults.append(
             Fault(
@@ -124,7 +145,7 @@ def _check_video(characters: frozenset[str], job: tuple[LabelFile, list[Path]]) 
 
 
 def _stale_frames(video: Path, frames: Path) -> Iterator[Fault]:
-    is_current = came_from(frames, video)
+    is_current = extracted_from(frames, video)
     if is_current is False or (is_current is None and frames_differ(frames, video)):
         yield Fault(str(frames), "stale frames", f"are not those of {video}; run extract again")
 
@@ -132,6 +153,7 @@ def _stale_frames(video: Path, frames: Path) -> Iterator[Fault]:
 def _row_faults(
     table: TextTable, size: np.ndarray | None, characters: frozenset[str]
 ) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Yield each kind of fault in the boxes, its message, and a mask of the rows that have it."""
     readable = ~unreadable_rows(table)
     repeated = readable.copy()
     repeated[readable] = ~first_of_each((table.frame * len(table) + table.track_index())[readable])
@@ -158,5 +180,9 @@ def _row_faults(
         )
 
     unknown = readable & table.text.test(lambda text: not characters.issuperset(text))
-    strangers = "".join(sorted(set("".join(table.text[unknown])) - characters))
-    yield "unknown character", f"characters outside the dictionary: {strangers[:40]!r}", unknown
+    unknown_characters = "".join(sorted(set("".join(table.text[unknown])) - characters))
+    yield (
+        "unknown character",
+        f"characters outside the dictionary: {unknown_characters[:40]!r}",
+        unknown,
+    )

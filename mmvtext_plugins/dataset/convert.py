@@ -1,4 +1,4 @@
-"""Writing labels or results in another format, and saying what that format cannot hold."""
+"""Converting labels or results to another format, and reporting what that format cannot hold."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from mmvtext_plugins.runtime.parallel import map_videos, progress
 # Reads a video, and gives the format to write it in with the table to write.
 _Prepare = Callable[[LabelFile], Tuple[str, TextTable]]
 
-# For each format of one file a video: its suffix and its writer.
+# The suffix and the writer of each format that has one file per video.
 _WRITERS: dict[str, tuple[str, Callable[[TextTable], bytes]]] = {
     "mmvtext": (".json", mmvtext.write),
     "bovtext": (".json", bovtext.write),
@@ -50,12 +50,12 @@ FORMATS = (*_WRITERS, *_FILE_OF_ALL_VIDEOS)
 _CVAT_KEYFRAMES = "cvat keyframes"
 _WITH_TRACK_LIST = ("icdar", "dstext")
 
-_NEVER_HELD = {
+_ALWAYS_LOST = {
     "mot": ["text", "tags", "corners other than of upright boxes"],
     "mmocr-det": ["track ids", "tags"],
     "mmocr-rec": ["track ids", "tags", "unreadable boxes"],
 }
-_MEANING = {
+_COLUMN_DESCRIPTIONS = {
     "quad": "exact corners",
     "track": "track ids as they are",
     "score": "scores",
@@ -70,6 +70,8 @@ _MEANING = {
 
 
 class _Job(NamedTuple):
+    """One video to write. ICDAR's formats also have a text file of track transcriptions."""
+
     file: LabelFile
     target: Path
     has_track_list: bool
@@ -85,7 +87,12 @@ class _Job(NamedTuple):
 
 @dataclass
 class Converted:
-    """``lost`` names what the input has and the files do not."""
+    """The outcome of :func:`convert` or :func:`interpolate`.
+
+    Attributes:
+        files: The label files that were written.
+        lost: A description of each kind of information that the input has and these files do not.
+    """
 
     files: list[Path]
     lost: list[str] = field(default_factory=list)
@@ -101,11 +108,21 @@ def convert(
     workers: int | None = None,
     force: bool = False,
 ) -> Converted:
-    """Write each video of ``source`` into the folder ``destination``, under its own name.
+    """Convert labels or results to another format. Each video keeps its name and subfolder.
 
     Args:
-        keyframes: For ``cvat``, write only the boxes that interpolation cannot give back.
+        source: A file, a folder or a zip, in any format that :func:`read_labels` reads.
+        destination: The folder to write into.
+        to: The format: ``mmvtext``, ``bovtext``, ``icdar``, ``dstext``, ``cvat`` or ``mot``, which
+            have one file per video, or ``coco-video``, ``mmocr-det`` or ``mmocr-rec``, which have
+            one file for all videos.
+        keyframes: For ``cvat`` only: leave out the boxes that CVAT can interpolate.
+        encoding: The encoding of the input files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
         force: Also replace files that ``convert`` did not write, or that were changed since.
+
+    Returns:
+        The files that were written, and what the format could not hold.
     """
     if to not in FORMATS:
         raise InputError(f"the format is one of {', '.join(FORMATS)}, not {to!r}")
@@ -129,10 +146,17 @@ def interpolate(
     workers: int | None = None,
     force: bool = False,
 ) -> Converted:
-    """Labels for every frame from labels for keyframes, each file in the format that it has.
+    """Interpolate keyframe labels to every frame. Each file keeps its format.
 
     Args:
+        source: A file, a folder or a zip of labels that list only some frames.
+        destination: The folder to write into.
+        encoding: The encoding of the input files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
         force: Also replace files that ``interpolate`` did not write, or that were changed since.
+
+    Returns:
+        The files that were written, and what their format could not hold.
     """
     owner, folder = Owner("interpolate", force), Path(destination)
     files = find_inputs(source, folder, owner, encoding)
@@ -151,7 +175,9 @@ def interpolate(
         ]
         done = _write_each(owner, _read_to_write_back, jobs, workers)
     # The input could not tell keyframes from other boxes either.
-    return Converted(done.files, [what for what in done.lost if what != _MEANING["keyframe"]])
+    return Converted(
+        done.files, [what for what in done.lost if what != _COLUMN_DESCRIPTIONS["keyframe"]]
+    )
 
 
 def _is_icdar(file: LabelFile) -> bool:
@@ -172,7 +198,7 @@ def _write_each(
 
 
 def _target(folder: Path, file: LabelFile, suffix: str) -> Path:
-    """In the same subfolder as the input, which is where a scenario is kept."""
+    """Return a video's output path. It keeps the input's subfolder, which names the scenario."""
     if (
         Path(file.name).name != file.name
         or file.name.startswith(".")
@@ -218,18 +244,18 @@ def _contents(job: _Job, to: str, table: TextTable) -> dict[Path, bytes]:
     table = _with_unicode_names(table)
     write = partial(cvat.write, only_keyframes=True) if to == _CVAT_KEYFRAMES else _WRITERS[to][1]
     contents = {job.target: write(table)}
-    # An earlier list would be read as this file's, so it is rewritten even with nothing to say.
+    # An earlier list would be read as this file's, so it is rewritten even if it becomes empty.
     if job.has_track_list and (table.track_text.values or job.track_list.exists()):
         contents[job.track_list] = icdar.write_track_texts(table)
     return contents
 
 
 def _write_video(owner: Owner, prepare: _Prepare, job: _Job) -> set[str]:
-    """Write one video's files, and give what they do not hold."""
+    """Write one video's files, and return what they do not hold."""
     to, table = prepare(job.file)
     for path, content in _contents(job, to, table).items():
         owner.write(path, content)
-    return set(_NEVER_HELD.get(to) or _differences(table, job.target))
+    return set(_ALWAYS_LOST.get(to) or _differences(table, job.target))
 
 
 def _write_one_file(
@@ -240,7 +266,8 @@ def _write_one_file(
     to: str,
     read: Callable[[LabelFile], TextTable],
 ) -> Converted:
-    target, lost = folder / _FILE_OF_ALL_VIDEOS[to], set(_NEVER_HELD.get(to, ()))
+    """Write all the videos into one file, as COCO-video and MMOCR's formats do."""
+    target, lost = folder / _FILE_OF_ALL_VIDEOS[to], set(_ALWAYS_LOST.get(to, ()))
     owner.claim([target], paths_of(files))
     finder = finder_near(source)
     if len(by_split(files)) > 1:
@@ -250,7 +277,7 @@ def _write_one_file(
         for file in progress(files, "converting", len(files), "video"):
             table = read(file)
             if not table.keyframe.all():
-                lost.add(_MEANING["keyframe"])
+                lost.add(_COLUMN_DESCRIPTIONS["keyframe"])
             if unicode_name(place := f"{table.scenario}/{table.name}") != place:
                 lost.add("file names as they are, since these are not UTF-8")
             yield file, _with_unicode_names(table)
@@ -297,13 +324,16 @@ def _write_one_file(
 
 
 def _photo_path(file: LabelFile, finder: PixelFinder) -> str | None:
-    """Where a photograph lies in its dataset; None for a video."""
+    """Return a photograph's path from the root of its dataset, or None for a video."""
     photo = finder.find(file) if file.photo else None
     return unicode_name(Path(os.path.relpath(photo, finder.root)).as_posix()) if photo else None
 
 
 def _differences(table: TextTable, written: Path) -> Iterator[str]:
-    """Found by reading the written file back, so that no format's limits are listed twice."""
+    """Yield what was lost when ``table`` was written.
+
+    The file is read back and compared, so that no format's limits need to be listed again here.
+    """
     copy = find_label_files(written)[0].read()
     if not np.array_equal(table.labelled_frames, copy.labelled_frames):
         yield "which frames are labelled"
@@ -313,7 +343,7 @@ def _differences(table: TextTable, written: Path) -> Iterator[str]:
     if (table.track != copy.track).any() and (np.sort(table.track) == np.sort(copy.track)).all():
         # A frame's interpolated boxes come back after its drawn ones.
         table, copy = (rows[np.lexsort((rows.track, rows.frame))] for rows in (table, copy))
-    for column, meaning in _MEANING.items():
+    for column, meaning in _COLUMN_DESCRIPTIONS.items():
         ours, theirs = getattr(table, column), getattr(copy, column)
         if column in TEXT_COLUMNS:
             ours, theirs = np.split(Strings.concatenate([ours, theirs]).codes, 2)

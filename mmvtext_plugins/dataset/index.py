@@ -1,4 +1,4 @@
-"""A split's labels as columns, with keyframes recovered, cached so that it opens fast."""
+"""Reading all the labels of a split, through an on-disk cache that makes a large one open fast."""
 
 from __future__ import annotations
 
@@ -21,20 +21,33 @@ from mmvtext_plugins.runtime.files import atomic_path, cache_folder
 from mmvtext_plugins.runtime.parallel import map_videos
 from mmvtext_plugins.video.reader import FrameFolder, open_video
 
-_LAYOUT_VERSION = 2
+_CACHE_VERSION = 2
 # A smaller split is read as quickly as an index, and would only litter the cache.
-_BYTES_WORTH_INDEXING = 4 << 20
+_MIN_BYTES_TO_CACHE = 4 << 20
 
 
 class IndexedVideo(NamedTuple):
-    """``table`` keeps the frames that have pixels; ``problem`` says why any others have none."""
+    """One video's labels, ready for training.
+
+    Attributes:
+        table: The labels, with keyframes recovered. Frames that have no image are left out.
+        problem: Why frames were left out, or None if none were.
+    """
 
     table: TextTable
     problem: str | None
 
 
 def read_split(videos: Sequence[DatasetVideo]) -> list[IndexedVideo]:
-    if sum(video.labels.source.size for video in videos) < _BYTES_WORTH_INDEXING:
+    """Read the labels of a split, from the cache unless a label file or a video has changed.
+
+    Args:
+        videos: The split's label files and videos.
+
+    Returns:
+        One entry for each video, in the same order.
+    """
+    if sum(video.labels.source.size for video in videos) < _MIN_BYTES_TO_CACHE:
         return list(map_videos(_read_video, videos, "reading", workers=1))
     names = [
         (video.labels.name, str(video.labels.source), video.labels.encoding) for video in videos
@@ -46,7 +59,7 @@ def read_split(videos: Sequence[DatasetVideo]) -> list[IndexedVideo]:
     ]
     path, stamp = (
         cache_folder() / "index" / f"{_digest(names)}.npz",
-        _digest([_LAYOUT_VERSION, stamps]),
+        _digest([_CACHE_VERSION, stamps]),
     )
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return _load(path, stamp, videos)
@@ -82,7 +95,7 @@ def _read_video(video: DatasetVideo) -> IndexedVideo:
 
 
 def _save(path: Path, stamp: str, indexed: list[IndexedVideo]) -> None:
-    """Several ranks may do this at once: each writes the same, and whole."""
+    """Write the cache file. Several ranks may do so at once: each writes the same, atomically."""
     about = [
         {
             "rows": len(table),

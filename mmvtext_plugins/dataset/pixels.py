@@ -1,4 +1,4 @@
-"""A dataset's pictures as files: extracted frames, and lines cut from them."""
+"""Saving a dataset's images as files: extracted frames, and crops of text lines."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from mmvtext_plugins.core.keyframes import keyframe_grid, with_keyframes
 from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.catalog import LabelFile
-from mmvtext_plugins.formats.extracted import came_from, note_source
+from mmvtext_plugins.formats.extracted import extracted_from, record_source_video
 from mmvtext_plugins.formats.layout import find_dataset_labels, finder_near
 from mmvtext_plugins.runtime.extras import needs_extra
 from mmvtext_plugins.runtime.files import PathLike
@@ -26,7 +26,7 @@ from mmvtext_plugins.runtime.parallel import map_videos
 
 _JPEG_QUALITY = 95
 # Shrunk this far, JPEG's errors average out, and a changed caption still shows.
-_COMPARED_SIZE, _MOST_CODING_ERROR = (64, 36), 32
+_COMPARED_SIZE, _MAX_JPEG_ERROR = (64, 36), 32
 _OUR_FRAME = re.compile(r"[1-9]\d*\.jpg")
 
 
@@ -43,14 +43,14 @@ def _jpeg(image: np.ndarray) -> bytes:
 
 
 def frame_size(pixels: Path) -> tuple[int, int]:
-    """The width and height of the first frame."""
+    """Return the width and height of the first frame of a video, frame folder or photograph."""
     video = _open(pixels)
     height, width = video.read(int(getattr(video, "numbers", [0])[0])).shape[:2]
     return width, height
 
 
 def _line_paths(table: TextTable, folder: Path) -> list[Path]:
-    """Where each readable line of a video is saved under ``folder``."""
+    """Return the path under ``folder`` of the crop of each readable line."""
     subfolder = _lines_folder(table, folder)
     return [
         subfolder / f"{frame + 1}_{number + 1}.jpg"
@@ -67,7 +67,18 @@ def _lines_folder(table: TextTable, folder: Path) -> Path:
 def claim_line_images(
     pixels: Path, file: LabelFile, table: TextTable, folder: Path, force: bool
 ) -> None:
-    """Raise an InputError if saving a video's lines would replace a file that must be kept."""
+    """Check that :func:`save_line_images` would replace no file that must be kept.
+
+    Args:
+        pixels: The video, its folder of frames, or the photograph.
+        file: Its label file.
+        table: Its labels.
+        folder: The output folder.
+        force: Allow any file but an input to be replaced.
+
+    Raises:
+        InputError: A crop would replace such a file.
+    """
     pictures = pixels.iterdir() if pixels.is_dir() else [pixels]
     owner = FolderOwner("convert", _lines_folder(table, folder), force)
     owner.claim(_line_paths(table, folder), [*file.paths, *pictures])
@@ -76,7 +87,17 @@ def claim_line_images(
 def save_line_images(
     pixels: Path, table: TextTable, folder: Path, force: bool
 ) -> Iterator[dict[str, Any]]:
-    """Save each readable line under ``folder``, and give its sample for MMOCR."""
+    """Save a rectified crop of each readable line of a video.
+
+    Args:
+        pixels: The video, its folder of frames, or the photograph.
+        table: Its labels.
+        folder: The output folder. The crops go under ``lines`` in it.
+        force: Also replace files that ``convert`` did not write, or that were changed since.
+
+    Yields:
+        Each crop's entry for MMOCR's recognition annotation file.
+    """
     from mmvtext_plugins.video.crops import rectify
 
     paths, lines = _line_paths(table, folder), table[readable_lines(table)]
@@ -87,7 +108,7 @@ def save_line_images(
 
 
 def frames_differ(frames: Path, video: Path) -> bool:
-    """Whether the first, middle or last image of a folder is not that frame of ``video``."""
+    """Whether the first, middle or last image in ``frames`` is not that frame of ``video``."""
     import cv2
 
     with closing(_open(frames)) as saved, closing(_open(video)) as original:
@@ -98,23 +119,25 @@ def frames_differ(frames: Path, video: Path) -> bool:
                 cv2.resize(one.read(number), _COMPARED_SIZE, interpolation=cv2.INTER_AREA)
                 for one in (saved, original)
             )
-            if cv2.absdiff(first, second).max() > _MOST_CODING_ERROR:
+            if cv2.absdiff(first, second).max() > _MAX_JPEG_ERROR:
                 return True
     return False
 
 
 class _Extraction(NamedTuple):
+    """One video whose frames are to be saved in ``folder``."""
+
     file: LabelFile
     pixels: Path | None
     folder: Path
 
     @property
     def staging(self) -> Path:
-        """Frames are hidden until they are whole, since training prefers them to their video."""
+        """The hidden folder for unfinished work, which training must not take for the video."""
         return self.folder.with_name(f".{self.folder.name}.partial")
 
     def saved(self) -> list[Path]:
-        """The files so far, in the folder or else in that of an interrupted run."""
+        """Return the images saved so far, in the folder or else in the staging folder."""
         return sorted((self.folder if self.folder.is_dir() else self.staging).glob("[!.]*"))
 
 
@@ -127,17 +150,21 @@ def extract(
     workers: int | None = None,
     force: bool = False,
 ) -> dict[str, int | str]:
-    """Save each video's labelled frames as ``out/<scenario>/<name>/<n>.jpg``, from 1.
+    """Save each video's labelled frames as ``out/<scenario>/<name>/<n>.jpg``, counted from 1.
 
-    Saved frames are skipped, unless their video has been replaced since.
+    Frames that are already saved are skipped, unless their video has been replaced since.
 
     Args:
-        out: By default the dataset's ``Frames``, where training then finds them.
-        keyframes: Save only the keyframes.
+        root: The dataset's folder.
+        out: The folder to write into. The default is the dataset's ``Frames``, where training finds
+            them.
+        keyframes: Save only the keyframes. This needs ``out``.
+        encoding: The encoding of the label files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
         force: Also replace frames that ``extract`` has no record of, or that were changed since.
 
     Returns:
-        Each video's number of images or, where it cannot be decoded, why.
+        For each video's name, its number of images, or an error message if it cannot be decoded.
     """
     if keyframes and out is None:
         raise InputError("keyframes alone must not stand in for the videos: give another --out")
@@ -162,7 +189,7 @@ def extract(
 
 
 def _are_named_as_ours(images: list[Path]) -> bool:
-    """If not, they are another tool's frames, and stay as they are."""
+    """Whether every image is named ``<n>.jpg``. Others are another tool's, and are left alone."""
     return all(_OUR_FRAME.fullmatch(image.name) for image in images)
 
 
@@ -173,7 +200,7 @@ def _claim_if_stale(force: bool, job: _Extraction) -> bool:
         return False
     if job.pixels.resolve() == job.folder:
         return False
-    is_current = came_from(job.folder, job.pixels)
+    is_current = extracted_from(job.folder, job.pixels)
     if is_current is None:
         try:
             is_current = not force and not frames_differ(saved[0].parent, job.pixels)
@@ -219,9 +246,9 @@ def _save_missing_frames(job: _Extraction, keyframes: bool) -> None:
             raise InputError(f"{job.file.source}: has no video")
         return
     is_own_source = job.pixels.resolve() == job.folder
-    if not is_own_source and not came_from(job.folder, job.pixels):
-        frame_size(job.pixels)  # nothing is noted of a video that cannot be decoded
-        note_source(job.folder, job.pixels)
+    if not is_own_source and not extracted_from(job.folder, job.pixels):
+        frame_size(job.pixels)  # raises first if the video cannot be decoded
+        record_source_video(job.folder, job.pixels)
     if missing:
         owner, video = FolderOwner("extract", job.folder), _open(job.pixels)
         folder = job.folder if job.folder.is_dir() else job.staging

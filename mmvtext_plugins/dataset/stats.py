@@ -1,4 +1,4 @@
-"""A dataset's row of the paper's Table 1, and how its text is distributed."""
+"""Dataset statistics: the counts of the paper's Table 1, overall and for each subset."""
 
 from __future__ import annotations
 
@@ -21,12 +21,20 @@ _COUNTED = ("videos", "frames", "boxes", "tracks", "unreadable")
 
 @dataclass
 class Stats:
-    """``by`` has the same counts for each split, scenario, category and language."""
+    """The counts of a dataset. Printing it gives tables.
+
+    Attributes:
+        overall: The numbers of ``videos``, ``frames``, ``boxes``, ``tracks`` and ``unreadable``
+            boxes.
+        by: The same counts for each ``split``, ``scenario``, ``category`` and ``language``, as in
+            ``by["split"]["train"]["boxes"]``.
+    """
 
     overall: dict[str, int]
     by: dict[str, dict[str, dict[str, int]]]
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the counts as a dictionary that can be saved as JSON."""
         return vars(self)
 
     def __str__(self) -> str:
@@ -48,6 +56,16 @@ class Stats:
 
 
 def stats(root: PathLike, *, encoding: str | None = None, workers: int | None = None) -> Stats:
+    """Count a dataset's videos, frames, boxes and tracks. Only the labels are read.
+
+    Args:
+        root: The dataset's folder.
+        encoding: The encoding of the label files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
+
+    Returns:
+        The counts, overall and by split, scenario, category and language.
+    """
     jobs = [
         (file, split)
         for split, files in find_dataset_labels(root, encoding).items()

@@ -1,1 +1,1 @@
-"""Annotation and result files, each format to and from :class:`TextTable`."""
+"""Readers and writers of label, result and subtitle files. Boxes become a :class:`TextTable`."""

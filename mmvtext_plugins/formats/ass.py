@@ -20,7 +20,7 @@ _COLOUR_OF_STYLE = {
     "ticker": (153, 221, 255),
 }
 STYLES = tuple(_COLOUR_OF_STYLE)
-# By these our reader knows our files and their columns of text. Editors keep both.
+# These mark our files and their vertical text for our reader. Subtitle editors keep both.
 ORIGIN_KEY, ORIGIN = "Original Script", "mmvtext"
 VERTICAL_NAME = "vertical"
 
@@ -108,15 +108,18 @@ def _dialogue(event: AssEvent) -> pysubs2.SSAEvent:
 
 
 def _just_before(seconds: float) -> int:
-    """In milliseconds, a whole centisecond between a frame's time and the previous frame's.
+    """Return a whole centisecond between a frame's time and the previous frame's, in ms.
 
-    Never the time itself, since FFmpeg may take a frame at 4.100 s for one at 4.099 s.
+    It is never the time itself, since FFmpeg may take a frame at 4.100 s for one at 4.099 s.
     """
     return max(milliseconds(seconds) - 1, 0) // 10 * 10
 
 
 def _characters(text: str) -> list[str]:
-    """A column's rows. Stacking works in every player, which a font turned by ``@`` does not."""
+    """Split vertical text into one character per row.
+
+    Stacked characters work in every player, which a font that is turned by ``@`` does not.
+    """
     rows: list[str] = []
     for char in " ".join(text.splitlines()):
         if rows and unicodedata.category(char).startswith("M"):
@@ -127,7 +130,7 @@ def _characters(text: str) -> list[str]:
 
 
 def _escaped(line: str) -> str:
-    """ASS cannot escape a backslash, so an invisible joiner parts it from what follows."""
+    """Escape braces and backslashes. ASS has no escape for a backslash, so a joiner follows it."""
     if line == " ":
         return r"\h"  # players give a row of plain space half the height
     return re.sub("[{}]", r"\\\g<0>", line.replace("\\", "\\" + WORD_JOINER))

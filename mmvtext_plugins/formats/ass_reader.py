@@ -25,12 +25,15 @@ _TIME = re.compile(r"-?\d{1,2}:[0-5]?\d:[0-5]\d(?:\.\d{1,3})?")
 _NUMBER = r"(-?\d{1,7}(?:\.\d+)?)"
 _PLACE = re.compile(rf"\\(?:pos|move)\({_NUMBER},{_NUMBER}")
 _FONT_SIZE = re.compile(rf"\\fs{_NUMBER}")
-# Lines of one cue may be seen to come or go this many seconds apart.
-_STAGGER = 0.15
+# The lines of one cue may appear or disappear up to this many seconds apart.
+_MAX_SECONDS_APART = 0.15
 
 
 class _Line(NamedTuple):
-    """A line of one of our files. ``across`` grows from row to row, and ``along`` within a row."""
+    """A positioned line in a file of ours.
+
+    ``across`` is its coordinate from one row of text to the next, and ``along`` within a row.
+    """
 
     start: float
     end: float
@@ -59,14 +62,14 @@ def read_ass(lines: Sequence[str]) -> list[Subtitle]:
         with located(f"line {number}"):
             check_subtitle(cue)
     if f"{ORIGIN_KEY}: {ORIGIN}" in map(str.strip, lines):
-        ours = [_placed(event) for event in events if event.style == SUBTITLE_STYLE]
+        ours = [_positioned_line(event) for event in events if event.style == SUBTITLE_STYLE]
         return list(_cues([line for line in ours if line.text and line.start < line.end]))
     # An outline or a glow is made by drawing the same text on several layers.
     return list(dict.fromkeys(cues))
 
 
 def _dialogue_rows(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Each event's line number, and the event with its fields in the usual order."""
+    """Yield each event's line number, and the event with its fields in the usual order."""
     names, section, has_events = _USUAL_FIELDS, "", False
     for number, line in enumerate(map(str.strip, lines), 1):
         heading = _SECTION.fullmatch(line)
@@ -107,7 +110,7 @@ def _subtitle(event: pysubs2.SSAEvent) -> Subtitle:
     return Subtitle(event.start / 1000, event.end / 1000, ass_text(event.text))
 
 
-def _placed(event: pysubs2.SSAEvent) -> _Line:
+def _positioned_line(event: pysubs2.SSAEvent) -> _Line:
     place, font_size = _PLACE.search(event.text), _FONT_SIZE.search(event.text)
     x, y = map(float, place.groups()) if place else (0.0, 0.0)
     size = float(font_size[1]) if font_size else 0.0
@@ -118,7 +121,7 @@ def _placed(event: pysubs2.SSAEvent) -> _Line:
 
 
 def _cues(lines: Sequence[_Line]) -> Iterator[Subtitle]:
-    """One cue for each stretch of time in which the same lines show."""
+    """Yield one cue for each interval in which the same lines are shown."""
     changes: dict[float, set[int]] = defaultdict(set)
     for index, line in enumerate(lines):
         changes[line.start].add(index)
@@ -127,8 +130,8 @@ def _cues(lines: Sequence[_Line]) -> Iterator[Subtitle]:
     reported: set[int] = set()
     start, characters = 0.0, 0
     for time, changed in sorted(changes.items()):
-        # A brief stretch belongs to the next one, unless a line would be lost with it.
-        is_cue = showing and (time - start >= _STAGGER or (showing & changed) - reported)
+        # A brief interval belongs to the next one, unless a line would be lost with it.
+        is_cue = showing and (time - start >= _MAX_SECONDS_APART or (showing & changed) - reported)
         if is_cue:
             text = _in_reading_order([lines[index] for index in sorted(showing)])
             # A line is repeated in every cue that it lasts through, so cues can outgrow the file.

@@ -36,19 +36,27 @@ from mmvtext_plugins.runtime.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLi
 
 _CVAT_DOWNLOAD = re.compile("cvat[ _]for[ _]video", re.IGNORECASE)
 _FIRST_BOX = re.compile(r"\[\s*([\[{])")
-_OF_MANY_VIDEOS = {"coco-video": coco_video, "roadtext": roadtext}
+_MULTI_VIDEO_FORMATS = {"coco-video": coco_video, "roadtext": roadtext}
 
 
 class NoLabelsError(InputError):
-    """A path holds no boxes to work on, as opposed to boxes that cannot be read."""
+    """The error for a path that holds no labels, as opposed to labels that cannot be read."""
 
 
 @dataclass(frozen=True)
 class LabelFile:
-    """One video's truth or result, not yet read unless it shares its file with other videos.
+    """A handle to one video's ground truth or result. A photograph is a video of one frame.
 
-    A photograph is a video of one frame. Its ``photo`` is the image's name or path, as the labels
-    give it.
+    Attributes:
+        name: The video's name.
+        scenario: The video's class, such as ``Cls1_Drama``, or ``""``.
+        source: The file that holds the labels.
+        track_texts: ICDAR's text file of track transcriptions, if there is one.
+        encoding: The encoding of the files, if it is not UTF-8.
+        frame_files: All the files, for a format that has one file per frame.
+        already_read: The format's name and the table, if the file had to be parsed to find its
+            videos. Otherwise the file is not parsed until :meth:`read`.
+        photo: For a photograph, the name or path of its image, as the labels give it.
     """
 
     name: str
@@ -62,16 +70,19 @@ class LabelFile:
 
     @property
     def paths(self) -> list[Path]:
+        """The files on disk that hold these labels."""
         return [
             source.path for source in (self.source, self.track_texts, *self.frame_files) if source
         ]
 
     def read(self) -> TextTable:
+        """Read the labels, check them against the limits, and return them as a table."""
         return self.read_with_format()[1]
 
     def read_with_format(self) -> tuple[str, TextTable]:
+        """Read the labels as :meth:`read` does, and return the format's name and the table."""
         ids = TrackIds()
-        with _overflow_left_to_the_limits():
+        with _ignore_overflow():
             if self.frame_files:
                 kind, table = "mmocr", mmocr_frames.read(self.frame_files, self.encoding)
             else:
@@ -93,12 +104,13 @@ class LabelFile:
         return _parse(self.source, self.encoding, ids)
 
 
-def _overflow_left_to_the_limits() -> np.errstate:
-    """A number that overflows while a quad is made is refused afterwards, with its frame."""
+def _ignore_overflow() -> np.errstate:
+    """Silence NumPy's overflow warnings. Such a number is refused afterwards, with its frame."""
     return np.errstate(over="ignore", invalid="ignore")
 
 
 def paths_of(files: Iterable[LabelFile]) -> set[Path]:
+    """Return the paths on disk of all the label ``files``."""
     return {path for file in files for path in file.paths}
 
 
@@ -136,9 +148,17 @@ def _read_cvat(source: Source, text: str) -> list[cvat.Task]:
 def find_label_files(
     path: PathLike, encoding: str | None = None, skip: Callable[[Path], bool] | None = None
 ) -> list[LabelFile]:
-    """Each video's labels in a file, folder or zip, without the files for which ``skip`` is true.
+    """Find the labels of each video in a file, folder or zip.
 
-    A name that several scenario folders use gets its folder in front.
+    If several scenarios use the same video name, each gets its scenario as a prefix.
+
+    Args:
+        path: The file, folder or zip.
+        encoding: The encoding of the files, if it is not UTF-8.
+        skip: Returns true for a file that is to be left out.
+
+    Returns:
+        One handle for each video. The list is empty if there are none.
     """
     path = Path(path)
     sources = [source for source in list_sources(path) if not (skip and skip(source.path))]
@@ -167,7 +187,7 @@ def find_label_files(
 
 
 def _members_of(archive: Source) -> Iterator[Source]:
-    """One of several zips stands for a folder of its name, and CVAT's for a file of its name."""
+    """List one of several zips as a folder of its name, or CVAT's zip as a file of its name."""
     for member in list_sources(archive.path):
         if str(member.relative) == "annotations.xml":
             yield replace(member, relative=archive.relative.with_suffix(".xml"))
@@ -197,7 +217,7 @@ def _videos_among(
 def require_label_files(
     path: PathLike, encoding: str | None = None, skip: Callable[[Path], bool] | None = None
 ) -> list[LabelFile]:
-    """As :func:`find_label_files`, but finding none is an error."""
+    """Call :func:`find_label_files`, and raise :class:`NoLabelsError` if it finds nothing."""
     files = find_label_files(path, encoding, skip)
     if not files:
         raise NoLabelsError(
@@ -211,14 +231,14 @@ def _videos_in(
     source: Source, texts: Source | None, folder: str, encoding: str | None
 ) -> list[LabelFile]:
     head = source.opening(encoding) if source.suffix in (".json", ".xml", ".txt") else ""
-    if source.suffix not in (".json", ".xml") and not yvt.STARTS_LIKE.match(head):
+    if source.suffix not in (".json", ".xml") and not yvt.SIGNATURE.match(head):
         return []
     subfolder = source.relative.parent.name
-    if mmocr_photos.STARTS_LIKE.match(head):
+    if mmocr_photos.SIGNATURE.match(head):
         return _photos_in_json(source, encoding)
-    for kind, module in _OF_MANY_VIDEOS.items():
-        if module.STARTS_LIKE.match(head):
-            with _overflow_left_to_the_limits():
+    for kind, module in _MULTI_VIDEO_FORMATS.items():
+        if module.SIGNATURE.match(head):
+            with _ignore_overflow():
                 tables = module.read(decode(source.read(), encoding))
             for table in tables:
                 check_name(table.name)
@@ -243,8 +263,8 @@ def _videos_in(
 
 
 def _videos_in_cvat_export(file: LabelFile) -> list[LabelFile]:
-    """A project's tasks, or a download that still has CVAT's name, each named after its video."""
-    with _overflow_left_to_the_limits():
+    """Name each task after its video, in a project or a download that still has CVAT's name."""
+    with _ignore_overflow():
         tasks = _read_cvat(file.source, decode_xml(file.source.read(), file.encoding))
     has_own_name = not _CVAT_DOWNLOAD.search(file.name) and file.name == file.source.relative.stem
     if has_own_name and len(tasks) == 1:
@@ -262,7 +282,7 @@ def _videos_in_cvat_export(file: LabelFile) -> list[LabelFile]:
 
 
 def _photos_in_json(source: Source, encoding: str | None) -> list[LabelFile]:
-    with _overflow_left_to_the_limits():
+    with _ignore_overflow():
         photos = mmocr_photos.read(decode(source.read(), encoding))
     for _, table in photos:
         check_name(table.name)
@@ -276,9 +296,9 @@ def _photos_in_json(source: Source, encoding: str | None) -> list[LabelFile]:
 def _photos_in_text_files(
     sources: list[Source], folder: str, encoding: str | None
 ) -> list[LabelFile]:
-    """Files in ICDAR's format for photographs, and those beside them that are named alike.
+    """Find the files in ICDAR's format for photographs, and those beside them with similar names.
 
-    So an empty file is a photograph with no text, and a damaged one is not passed over.
+    So an empty file is a photograph with no text, and a damaged file is not skipped.
     """
 
     def series(source: Source) -> tuple[object, str]:
@@ -286,7 +306,7 @@ def _photos_in_text_files(
 
     def is_in_the_format(source: Source) -> bool:
         with located(source):
-            return icdar_photos.starts_like(source.opening(encoding))
+            return icdar_photos.matches_signature(source.opening(encoding))
 
     def lies_beside_its_image(source: Source) -> bool:
         image = source.path.parent / icdar_photos.photo_name(source.relative.stem)
@@ -306,7 +326,7 @@ def _photos_in_text_files(
 def _videos_in_frame_files(
     sources: list[Source], root: Path, encoding: str | None
 ) -> list[LabelFile]:
-    """Numbered files of one folder are one video, named by their prefix or else by that folder."""
+    """Group a folder's numbered files into videos, named by their prefix or else by the folder."""
     groups = defaultdict(list)
     for source in sources:
         parts = mmocr_frames.split_name(source)
@@ -336,13 +356,32 @@ def _with_distinct_names(files: list[LabelFile]) -> list[LabelFile]:
 
 
 def read_labels(path: PathLike, encoding: str | None = None) -> list[TextTable]:
-    """Every video's truth or result at ``path``: a file, a folder or a zip, in any format."""
+    """Read ground truth or results. The format is recognised from the files.
+
+    Example:
+        >>> for table in read_labels("data/mmvtext/Test/Annotation"):
+        ...     print(table.name, len(table))
+
+    Args:
+        path: A file, a folder or a zip.
+        encoding: The encoding of the files, if it is not UTF-8.
+
+    Returns:
+        One table for each video.
+
+    Raises:
+        InputError: There are no labels at ``path``, or a file is damaged or too large.
+    """
     return [file.read() for file in require_label_files(path, encoding)]
 
 
 def write_result(table: TextTable, path: PathLike) -> None:
-    """Save one video as BOVText's result JSON, with scores and categories where it has them.
+    """Save one video's boxes as BOVText's result JSON, with any scores and categories.
 
     Like ``open``, it replaces whatever is at ``path``. Commands check their outputs themselves.
+
+    Args:
+        table: The boxes.
+        path: The file to write. Its folder is created if necessary.
     """
     write_atomically(path, bovtext.write(table))

@@ -1,4 +1,4 @@
-"""COCO with videos and tracks, as GoMatching and MMDetection read it. One file holds them all."""
+"""The COCO-video format, as GoMatching and MMDetection read it. One file holds all the videos."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from mmvtext_plugins.formats.fields import TrackIds, coordinate_rows, frame_inde
 from mmvtext_plugins.formats.frames_json import parse_json
 from mmvtext_plugins.formats.polygons import quads_of
 
-STARTS_LIKE = re.compile(r'\W*"(?:videos|images|annotations|categories|info|licenses)"\s*:')
+SIGNATURE = re.compile(r'\W*"(?:videos|images|annotations|categories|info|licenses)"\s*:')
 _UNREADABLE = "###"  # the one mark that GoMatching knows
 
 
@@ -62,6 +62,7 @@ _DECODER = msgspec.json.Decoder(_File, strict=False)
 
 
 def read(text: str) -> list[TextTable]:
+    """Parse the ``text`` of a COCO-video file, and return one table for each video."""
     file = parse_json(text, _DECODER, "COCO with videos")
     first = min((image.frame_id for image in file.images), default=1) != 0  # MMDetection's is 0
     place = {image.id: (image.video_id, _frame(image, int(first))) for image in file.images}
@@ -118,7 +119,14 @@ def _quality(box: _Annotation) -> str | None:
 
 
 def write(videos: Iterable[tuple[TextTable, tuple[int, int]]]) -> bytes:
-    """Each video comes with its width and height."""
+    """Write videos as one COCO-video file.
+
+    Args:
+        videos: Each video's table, with the width and height of its frames.
+
+    Returns:
+        The file's bytes.
+    """
     listed: dict[str, list[Any]] = {"videos": [], "images": [], "annotations": []}
     images, annotations = listed["images"], listed["annotations"]
     for number, (table, (width, height)) in enumerate(videos, 1):

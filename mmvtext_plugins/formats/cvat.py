@@ -1,4 +1,4 @@
-"""CVAT for video 1.1: the export of a job, a task or a project, and the file to upload to one."""
+"""The "CVAT for video 1.1" format: reading exported jobs, tasks and projects, and writing tasks."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ALIASES = {"transcription": "text", "ocr": "text", "id_transcription": "track_t
 _TEXT_LABEL = re.compile(
     r"(?<![a-z])(?:text(?:line|box)?|word|subtitle|ocr)s?(?![a-z])|文字|文本|字幕|^$", re.IGNORECASE
 )
-_YES = ("1", "true")
+_TRUE_VALUES = ("1", "true")
 _WITH_AREA = ("polygon", "box", "ellipse", "mask")
 _WITHOUT_AREA = ("polyline", "points", "cuboid", "skeleton")
 
@@ -36,6 +36,7 @@ class Task(NamedTuple):
     """One video of an export.
 
     Attributes:
+        table: Its boxes.
         names: The video's file name, the task's name and its id, where the export gives them.
         left_out: How many tracks were not read, for each reason.
     """
@@ -55,6 +56,8 @@ class _Track:
 
 
 class _Reader(XMLReader):
+    """Collects an export's tasks, tracks and text labels from its XML events."""
+
     def __init__(self) -> None:
         self.tasks: list[dict[str, str]] = []
         self.tracks: list[_Track] = []
@@ -74,7 +77,7 @@ class _Reader(XMLReader):
         if place in (["meta", "task"], ["meta", "job"], ["meta", "project", "tasks", "task"]):
             self.tasks.append({})
         elif place == ["track"]:
-            self._meet_label(attributes.get("label", ""))
+            self._note_label(attributes.get("label", ""))
             self.tracks.append(_Track(attributes.get("id"), self.label, attributes.get("task_id")))
         elif place == ["track", tag] and tag in _WITHOUT_AREA:
             self.tracks[-1].unread_shape = tag
@@ -91,13 +94,13 @@ class _Reader(XMLReader):
             if tag == "attribute" and len(place) == 2 and place[1] in _WITH_AREA:
                 self._set_attribute(_column(self.attribute), value)
         elif tag == "name" and place[-1:] == ["label"]:
-            self._meet_label(value)
+            self._note_label(value)
         elif tag == "name" and place[-1:] == ["attribute"] and _column(value) == "text":
             self.text_labels.add(self.label)
         elif self.tasks and place[-1:] in (["task"], ["job"], ["meta"]):
             self.tasks[-1][tag] = value.strip()
 
-    def _meet_label(self, label: str) -> None:
+    def _note_label(self, label: str) -> None:
         self.label = label
         if _TEXT_LABEL.search(label) or category_of(label):
             self.text_labels.add(label)
@@ -129,13 +132,13 @@ def _shape(tag: str, attributes: dict[str, str], frame: int) -> dict[str, Any]:
         "points": points,
         "order": order,
         "frame": frame,
-        "outside": attributes.get("outside", "0").lower() in _YES,
-        "keyframe": attributes.get("keyframe", "1").lower() in _YES,
+        "outside": attributes.get("outside", "0").lower() in _TRUE_VALUES,
+        "keyframe": attributes.get("keyframe", "1").lower() in _TRUE_VALUES,
     }
 
 
 def _outline(tag: str, attributes: dict[str, str]) -> np.ndarray:
-    """A polygon's points, or the corners of the rectangle around any other shape, flat."""
+    """Return a polygon's points, or the rectangle around any other shape, as a flat array."""
 
     def pair(x: str, y: str) -> np.ndarray:
         return np.array([attributes[x], attributes[y]], float)
@@ -158,9 +161,16 @@ def _outline(tag: str, attributes: dict[str, str]) -> np.ndarray:
 
 
 def read(text: str) -> list[Task]:
-    """Each task's text. Frames between two shapes of a track are interpolated.
+    """Parse a CVAT export. The frames between two shapes of a track are interpolated.
 
-    If any label is for text, by its name or by having a ``text`` attribute, others are left out.
+    A label is for text if its name says so or if it has a ``text`` attribute. If the export has
+    such a label, the tracks with other labels are left out.
+
+    Args:
+        text: The XML.
+
+    Returns:
+        The export's tasks.
     """
     reader = _Reader()
     reader.parse(text, with_text=True)
@@ -196,7 +206,7 @@ def read(text: str) -> list[Task]:
 
 
 def _task_frames(meta: dict[str, str]) -> range:
-    """The video's frames that a task or job shows."""
+    """Return the frames of the video that a task or job shows."""
 
     def number(tag: str, written: str | None) -> int:
         with located(f"<{tag}>"):
@@ -214,9 +224,10 @@ def _task_frames(meta: dict[str, str]) -> range:
 def _frame_offsets(
     metas: list[dict[str, str]], frames_of: list[range], tracks_of: list[list[_Track]]
 ) -> list[int]:
-    """What a project's export adds to each task's frame numbers.
+    """Return the offset that a project's export adds to each task's frame numbers.
 
-    CVAT counts on from the subset's previous task. Other tools that write projects do not.
+    CVAT continues the count from the subset's previous task. Other tools that write projects do
+    not.
     """
     offsets = []
     used: Counter[str | None] = Counter()
@@ -257,7 +268,7 @@ def _to_table(shapes: list[dict[str, Any]], frames: range) -> TextTable:
 
 
 def _frames_to_show(labelled: np.ndarray) -> range:
-    """The labelled frames if they are evenly spaced, and otherwise all up to the last."""
+    """Return the labelled frames if they are evenly spaced, or else all frames up to the last."""
     steps = np.unique(np.diff(labelled))
     if len(steps) > 1 or not len(labelled):
         return range(labelled.max(initial=-1) + 1)
@@ -265,7 +276,15 @@ def _frames_to_show(labelled: np.ndarray) -> range:
 
 
 def write(table: TextTable, only_keyframes: bool = False) -> bytes:
-    """With ``only_keyframes`` the boxes between are left for CVAT to interpolate."""
+    """Write one video as a file that can be uploaded to a CVAT task.
+
+    Args:
+        table: The video's boxes.
+        only_keyframes: Leave out the boxes between keyframes, for CVAT to interpolate.
+
+    Returns:
+        The file's bytes.
+    """
     table, frames = with_keyframes_for_cvat(table), _frames_to_show(table.labelled_frames)
     written = {column: getattr(table, column).map(escape).tolist(None) for column in TEXT_COLUMNS}
     written["score"] = [None if np.isnan(score) else repr(score) for score in table.score.tolist()]

@@ -1,4 +1,4 @@
-"""Embeddings of saved detections: ``<name>.embeds.npy`` beside ``<name>.json``, one row per box."""
+"""Embeddings of saved detections, one per box, in ``<name>.embeds.npy`` beside ``<name>.json``."""
 
 from __future__ import annotations
 
@@ -21,7 +21,13 @@ EMBEDS_SUFFIX = ".embeds.npy"
 
 
 def save_embeds(owner: Owner, detections: Path, table: TextTable) -> None:
-    """Save a table's embeddings beside its file ``detections``, or remove outdated ones."""
+    """Save a table's embeddings or, if it has none, remove an outdated file of them.
+
+    Args:
+        owner: The command that writes the file.
+        detections: The path of the table's JSON file.
+        table: The detections.
+    """
     path = detections.with_suffix(EMBEDS_SUFFIX)
     if table.embeds is None:
         owner.remove(path)
@@ -31,7 +37,7 @@ def save_embeds(owner: Owner, detections: Path, table: TextTable) -> None:
 
 
 def find_embeds(files: Sequence[LabelFile]) -> list[Source | None]:
-    """For each video's detections, the file of their embeddings, or None if there is none."""
+    """Return the embeddings file beside each of the detection ``files``, or None if it has none."""
     members: dict[Path, dict[str | None, Source]] = defaultdict(dict)
     for archive in {file.source.path for file in files if file.source.member}:
         members[archive] = {source.member: source for source in list_sources(archive)}
@@ -46,7 +52,7 @@ def find_embeds(files: Sequence[LabelFile]) -> list[Source | None]:
 
 
 def read_with_embeds(file: LabelFile, embeds: Source | None) -> TextTable:
-    """One video's detections, with the embeddings that :func:`find_embeds` found for them."""
+    """Read the detections in ``file``, with the ``embeds`` that :func:`find_embeds` found."""
     table = file.read()
     if embeds is None:
         return table
@@ -55,7 +61,7 @@ def read_with_embeds(file: LabelFile, embeds: Source | None) -> TextTable:
 
 
 def _read_array(data: bytes) -> np.ndarray:
-    """Unlike ``np.load``, this allocates nothing on the word of the file's header."""
+    """Parse a ``.npy`` file. Unlike ``np.load``, this never allocates what the header claims."""
     stream = io.BytesIO(data)
     try:
         is_first_version = npy.read_magic(stream) == (1, 0)

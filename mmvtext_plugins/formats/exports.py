@@ -23,7 +23,10 @@ MMOCR_METAINFO: dict[str, dict[str, Any]] = {
 
 
 def write_mot(table: TextTable) -> bytes:
-    """The seventh value is a result's score, or for truth 1, and 0 for a box to ignore."""
+    """Return one video's ``table`` in MOTChallenge's format.
+
+    The seventh value is a result's score. For ground truth it is 1, or 0 for a box to ignore.
+    """
     bounds = upright_bounds(table.quad)
     bounds[:, 2:] -= bounds[:, :2]
     flag = np.where(np.isnan(table.score), ~unreadable_rows(table), table.score)
@@ -35,6 +38,7 @@ def write_mot(table: TextTable) -> bytes:
 
 
 def mmocr_instances(rows: TextTable) -> list[dict[str, Any]]:
+    """Return the boxes ``rows`` as the ``instances`` of an MMOCR detection sample."""
     quads = reading_order(rows.quad)
     columns = (
         quads.reshape(-1, 8).tolist(),
@@ -51,7 +55,16 @@ def mmocr_instances(rows: TextTable) -> list[dict[str, Any]]:
 def mmocr_frames(
     table: TextTable, size: tuple[int, int], photo: str | None = None
 ) -> Iterator[dict[str, Any]]:
-    """MMOCR's sample for each frame. Its image is ``photo``, else that of ``mmvtext extract``."""
+    """Make an MMOCR detection sample for each labelled frame.
+
+    Args:
+        table: One video's labels.
+        size: The width and height of its frames.
+        photo: The image's path, for a photograph. A video gets the paths of ``mmvtext extract``.
+
+    Yields:
+        The samples, in frame order.
+    """
     folder, instances = "/".join(filter(None, (table.scenario, table.name))), mmocr_instances(table)
     for frame, rows in table.frame_slices():
         yield {
@@ -63,5 +76,6 @@ def mmocr_frames(
 
 
 def write_mmocr(task: str, samples: Iterable[dict[str, Any]]) -> bytes:
+    """Return MMOCR's annotation file of ``samples`` for ``task``: ``textdet`` or ``textrecog``."""
     encoded = [msgspec.Raw(msgspec.json.encode(sample)) for sample in samples]
     return msgspec.json.encode({"metainfo": MMOCR_METAINFO[task], "data_list": encoded})

@@ -1,4 +1,4 @@
-"""Values that every format has: frame numbers, track ids and the checks on them."""
+"""Parsing and checking the values that every format has: frame numbers, track ids and boxes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,15 @@ _LARGEST_SCORE = 1_000_000
 
 
 def frame_index(number: str, first: int = 1) -> int:
-    """The index from 0 of a frame that a file counts from ``first``."""
+    """Parse a frame number.
+
+    Args:
+        number: The number as the file writes it, such as ``"12"`` or ``"frame_12"``.
+        first: The number that the format gives to the first frame.
+
+    Returns:
+        The frame's index, from 0.
+    """
     match = _FRAME_KEY.fullmatch(number)
     if match is None:
         raise InputError(f'{number[:40]!r} is not a frame number such as "1"')
@@ -32,11 +40,13 @@ def frame_index(number: str, first: int = 1) -> int:
 
 
 def check_box_count(count: int) -> None:
+    """Raise an InputError if ``count`` boxes are too many for one frame."""
     if count > MAX_BOXES_PER_FRAME:
         raise InputError(f"holds more than the limit of {MAX_BOXES_PER_FRAME:,} boxes a frame")
 
 
 def check_limits(table: TextTable) -> None:
+    """Raise an InputError if ``table`` exceeds a limit on boxes, scores or text length."""
     frames, boxes = np.unique(table.frame, return_counts=True)
     if len(frames):
         with located(f"frame {frames[boxes.argmax()] + 1}"):
@@ -57,7 +67,11 @@ def check_limits(table: TextTable) -> None:
 
 
 class TrackIds(Dict[Hashable, int]):
-    """One file's ids as integers. ``3`` and ``"3"`` are the same; a name gets a number."""
+    """A mapping from the track ids that one file writes to integers.
+
+    ``3`` and ``"3"`` are the same id. An id that is a name gets a new number when it is first
+    looked up.
+    """
 
     def __missing__(self, written: Hashable) -> int:
         text = "" if written is None else str(written).strip()
@@ -72,15 +86,16 @@ class TrackIds(Dict[Hashable, int]):
         return track
 
     def knows(self, written: str) -> bool:
-        """Whether it is a number, or a name that has been met."""
+        """Whether the id ``written`` is a number, or a name that has already been looked up."""
         return written.strip() in self or _WHOLE_NUMBER.fullmatch(written.strip()) is not None
 
     def column(self, written: Sequence[Hashable]) -> np.ndarray:
+        """Convert the ids ``written`` to an integer array, with -1 for a box that has no id."""
         return np.fromiter(map(self.__getitem__, written), np.int64, len(written))
 
 
 def with_small_ids(table: TextTable) -> TextTable:
-    """Move the numbers given to named ids down to just above the numeric ones."""
+    """Return ``table`` with its named ids renumbered to follow the largest numeric id."""
     named = table.track >= _FIRST_NAMED_ID
     if not named.any():
         return table
@@ -91,7 +106,7 @@ def with_small_ids(table: TextTable) -> TextTable:
 
 
 def coordinate_rows(table: TextTable) -> list[list[Any]]:
-    """Eight numbers a row: integers, unless any coordinate has a fraction."""
+    """Return eight coordinates per box, as integers unless any in ``table`` has a fraction."""
     points = table.quad.reshape(-1, 8)
     rows: list[list[Any]] = (
         points.astype(np.int64) if (points == points.round()).all() else points

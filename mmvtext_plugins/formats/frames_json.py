@@ -1,4 +1,4 @@
-"""The outer shape that MMVText and BOVText share: ``{"1": [box, ...], "2": ...}``."""
+"""The JSON structure that MMVText and BOVText share: ``{"1": [box, ...], "2": ...}``."""
 
 from __future__ import annotations
 
@@ -19,6 +19,16 @@ _FRAMES = msgspec.json.Decoder(Dict[str, msgspec.Raw])
 
 
 def parse_json(text: str, decoder: msgspec.json.Decoder[Any], expected: str) -> Any:
+    """Parse JSON, and turn any failure into an InputError that gives the place.
+
+    Args:
+        text: The JSON.
+        decoder: A decoder for the expected structure.
+        expected: A description of that structure, for the error message.
+
+    Returns:
+        The decoded value.
+    """
     try:
         return decoder.decode(text)
     except RecursionError:
@@ -34,6 +44,16 @@ def read_frames(
     decode_frame: Callable[[msgspec.Raw], list[Any]],
     to_table: Callable[[list[Any], np.ndarray, TrackIds], TextTable],
 ) -> TextTable:
+    """Parse a file that maps frame numbers to lists of boxes.
+
+    Args:
+        text: The JSON.
+        decode_frame: Parses one frame's list of boxes.
+        to_table: Makes a table from a batch of boxes, their frame indices and the file's ids.
+
+    Returns:
+        The video's table. Every frame that the file lists counts as labelled.
+    """
     frames = parse_json(text, _FRAMES, 'an object of frames, such as {"1": [...]}')
     ids = TrackIds()
     indices = [frame_index(number) for number in frames]

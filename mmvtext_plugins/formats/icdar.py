@@ -1,4 +1,4 @@
-"""The XML of ICDAR 2013 and 2015 Text in Videos, DSText and LSVTD, with its list of track texts."""
+"""The format of ICDAR Text in Videos, DSText and LSVTD: XML, and a list of track transcriptions."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _ATTRIBUTES = ("id", "transcription", "category", "language", "quality")
 
 
 class _Reader(XMLReader):
+    """Collects the objects and their points from the XML events, as columns."""
+
     def __init__(self) -> None:
         self.labelled: list[int] = []
         self.boxes_in_frame = 0
@@ -79,6 +81,7 @@ class _Reader(XMLReader):
 
 
 def read(text: str, ids: TrackIds) -> TextTable:
+    """Parse one video's XML ``text`` into a table. ``ids`` learns the file's track ids."""
     reader = _Reader()
     reader.parse(text)
     return TextTable.of(
@@ -94,7 +97,15 @@ def read(text: str, ids: TrackIds) -> TextTable:
 
 
 def read_track_texts(text: str, ids: TrackIds) -> dict[int, str]:
-    """Lines such as ``"85001","Rectorat"``."""
+    """Parse a list of track transcriptions, whose lines are such as ``"85001","Rectorat"``.
+
+    Args:
+        text: The list.
+        ids: The track ids that :func:`read` met in the XML.
+
+    Returns:
+        The transcription of each track id.
+    """
     texts = {}
     for number, line in enumerate(re.split("\r\n?|\n", text), 1):
         if not line.strip(' \t,;"'):
@@ -115,6 +126,15 @@ def read_track_texts(text: str, ids: TrackIds) -> dict[int, str]:
 
 
 def write(table: TextTable, attribute_of: Mapping[str, str] = ICDAR) -> bytes:
+    """Write one video as ICDAR's XML.
+
+    Args:
+        table: The video's boxes.
+        attribute_of: The XML attribute for each column that is to be written.
+
+    Returns:
+        The file's bytes.
+    """
     attributes = [
         getattr(table, column).map(lambda value, name=name: f' {name}="{escape(value)}"')
         for column, name in attribute_of.items()
@@ -131,6 +151,7 @@ def write(table: TextTable, attribute_of: Mapping[str, str] = ICDAR) -> bytes:
 
 
 def write_track_texts(table: TextTable) -> bytes:
+    """Return the list of track transcriptions that goes beside the XML of ``table``."""
     listed = table[table.track_text.present]
     listed = listed[first_of_each(listed.track)]
     texts = listed.track_text.map(lambda text: " ".join(text.splitlines()))

@@ -30,18 +30,21 @@ _BLANK = re.compile(r"[\s,;]*")
 
 
 def photo_name(stem: str) -> str:
-    """``img_1`` from ``gt_img_1``, ``res_img_1`` or ``img_1``."""
+    """Return the photograph's name for a label file's stem: ``img_1`` for ``gt_img_1``.
+
+    The stems ``res_img_1`` and ``img_1`` give the same name.
+    """
     return video_name(re.sub(r"^gt_(?=.)", "", stem, flags=re.IGNORECASE))
 
 
-def starts_like(opening: str) -> bool:
+def matches_signature(opening: str) -> bool:
     """Whether a file that starts with ``opening`` is in this format."""
     rows = [line for line in _lines(opening) if _ROW.fullmatch(line)]
     return bool(rows) and not all(map(_MOT_ROW.fullmatch, rows[:-1] or rows))
 
 
 def read(text: str) -> TextTable:
-    """One photograph's boxes, as a video of one frame in which each box is a track."""
+    """Parse one photograph's labels, as a video of one frame in which each box is a track."""
     corners: list[list[str]] = []
     texts = []
     for number, line in enumerate(_lines(text), 1):
@@ -68,7 +71,7 @@ def read(text: str) -> TextTable:
 
 
 def _lines(text: str) -> list[str]:
-    """Unlike ``splitlines``, this leaves a transcription's unusual separators alone."""
+    """Split at line ends. Unlike ``splitlines``, keep a transcription's unusual separators."""
     return re.split(r"\r\n?|\n", text)
 
 

@@ -1,4 +1,4 @@
-"""Where a downloaded dataset keeps each split's labels, videos and frames."""
+"""Dataset layouts: finding each split's labels, videos and frames under a dataset's root."""
 
 from __future__ import annotations
 
@@ -11,17 +11,17 @@ from typing import NamedTuple, Sequence
 
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, require_label_files
-from mmvtext_plugins.formats.extracted import can_stand_for
-from mmvtext_plugins.formats.naming import plain_folder, video_name
+from mmvtext_plugins.formats.extracted import frames_are_usable
+from mmvtext_plugins.formats.naming import video_name, without_folder_suffix
 from mmvtext_plugins.formats.photo_folders import PhotoFinder, find_photo_split
 from mmvtext_plugins.formats.sources import decode, is_stray
 from mmvtext_plugins.runtime.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike
 from mmvtext_plugins.runtime.ownership import Owner
 
 SPLITS = ("train", "val", "test")
-MOST_VALIDATION_VIDEOS, MOST_VALIDATION_PHOTOS = 8, 200
+MAX_VALIDATION_VIDEOS, MAX_VALIDATION_PHOTOS = 8, 200
 
-_DEEPEST_VIDEO = 5
+_MAX_VIDEO_DEPTH = 5
 _OTHER_SPLIT = {"train": "^test|_test$", "test": "^train|_train$"}
 _SPLIT_FOLDER = re.compile(r"(?:.*[_-])?(train|test)(?:ing|_annotations?)?")
 _HOLDS_LABELS = re.compile(r"(?:(?:train|test)_)?annotations?", re.IGNORECASE)
@@ -29,19 +29,37 @@ _ANNOTATION_FOLDER = re.compile(r"annotations?")
 
 
 class _Fit(NamedTuple):
+    """How well a path matches a label file's scenario and split. Greater is better."""
+
     in_scenario: bool
     in_split: bool
 
 
 class DatasetVideo(NamedTuple):
+    """One video of a dataset.
+
+    Attributes:
+        labels: Its label file.
+        pixels: Its video file, its folder of frames, or its photograph.
+    """
+
     labels: LabelFile
-    pixels: Path  # a video file, a folder of its frames, or a photograph
+    pixels: Path
 
 
 def find_split_labels(
     root: PathLike, split: str, encoding: str | None = None
 ) -> list[LabelFile] | None:
-    """The label files of the published split ``train`` or ``test``, or None if there is none."""
+    """Find the label files of one of the dataset's own splits.
+
+    Args:
+        root: The dataset's folder.
+        split: ``train`` or ``test``.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The label files, or None if the dataset has no such split.
+    """
     top = _entries(Path(root))
     shared, own = _annotation_folder(Path(root)), _split_entry(top, split)
     labels = top.get(f"{split}_annotation") or top.get(f"{split}_annotations")
@@ -59,7 +77,15 @@ def find_split_labels(
 
 
 def find_dataset_labels(root: PathLike, encoding: str | None = None) -> dict[str, list[LabelFile]]:
-    """The label files of each published split or, where there are no splits, all under ``""``."""
+    """Find all the label files of a dataset.
+
+    Args:
+        root: The dataset's folder.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The files of ``train`` and of ``test``. With no splits, they are all under the key ``""``.
+    """
     found = {split: find_split_labels(root, split, encoding) for split in ("train", "test")}
     laid_out = {split: files for split, files in found.items() if files}
     return laid_out or by_split(require_label_files(root, encoding))
@@ -68,17 +94,30 @@ def find_dataset_labels(root: PathLike, encoding: str | None = None) -> dict[str
 def find_inputs(
     source: PathLike, out: PathLike | None, owner: Owner, encoding: str | None
 ) -> list[LabelFile]:
-    """The label files that a command reads, which never include what it wrote into ``out``."""
+    """Find the label files that a command reads, without its own earlier outputs.
+
+    Args:
+        source: The input file, folder or zip.
+        out: The command's output folder, which may lie inside ``source``.
+        owner: Knows which files the command wrote.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The label files. Finding none is an error.
+    """
     if not out or Path(source).resolve() not in Path(out).resolve().parents:
         return require_label_files(source, encoding)
     folder = Path(out).resolve()
     return require_label_files(
-        source, encoding, lambda file: folder in file.resolve().parents and owner.once_wrote(file)
+        source, encoding, lambda file: folder in file.resolve().parents and owner.has_written(file)
     )
 
 
 def by_split(files: Sequence[LabelFile]) -> dict[str, list[LabelFile]]:
-    """By folders' names alone, as in a zip. Without both splits, all are under ``""``."""
+    """Group ``files`` into ``train`` and ``test`` by the names of their folders, as in a zip.
+
+    Unless both splits are found and hold all the files, they are all under the key ``""``.
+    """
 
     def split_of(file: LabelFile) -> str:
         folders = [part.lower() for part in file.source.relative.parts[:-1]]
@@ -92,9 +131,18 @@ def by_split(files: Sequence[LabelFile]) -> dict[str, list[LabelFile]]:
 
 
 def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[DatasetVideo]:
-    """``val`` is held out of the published training split, and ``train`` is the rest of it.
+    """Find the videos of the training, validation or test split.
 
-    A dataset with no splits stands for whichever of the two published ones is asked for.
+    ``val`` is held out of the dataset's own training split, and ``train`` is the rest of it. A
+    dataset with no splits serves as both its own training split and its own test split.
+
+    Args:
+        root: The dataset's folder.
+        split: ``train``, ``val`` or ``test``.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        Each video with its labels.
     """
     if split not in SPLITS:
         raise InputError(f"the split is one of {', '.join(SPLITS)}, not {split!r}")
@@ -110,18 +158,27 @@ def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[
 
 
 def with_pixels(files: Sequence[LabelFile], root: Path, split: str) -> list[DatasetVideo]:
-    """Each label file of the published ``split``, with its video or photograph under ``root``."""
+    """Pair each of the label ``files`` of ``split`` with its video or photograph under ``root``."""
     finder = PixelFinder(root)
     return [DatasetVideo(file, finder.require(file, split)) for file in files]
 
 
 def has_splits(root: PathLike, encoding: str | None = None) -> bool:
-    """Whether the dataset has a published ``train`` or ``test`` split."""
+    """Whether the dataset at ``root`` has its own ``train`` or ``test`` split."""
     return any(find_split_labels(root, split, encoding) for split in ("train", "test"))
 
 
 def find_published_split(root: Path, published: str, encoding: str | None) -> list[LabelFile]:
-    """The label files of ``train`` or ``test`` or, in a dataset with no splits, all of them."""
+    """Find the label files of one of the dataset's own splits, or all of them if it has none.
+
+    Args:
+        root: The dataset's folder.
+        published: ``train`` or ``test``.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The label files. If there are none, an InputError says how to get a dataset.
+    """
     files = find_split_labels(root, published, encoding)
     if files is None and root.exists() and not has_splits(root, encoding):
         labels = _annotation_folder(root) or root
@@ -139,12 +196,12 @@ def find_published_split(root: Path, published: str, encoding: str | None) -> li
 
 
 def _validation_names(files: list[LabelFile]) -> set[str]:
-    most = MOST_VALIDATION_PHOTOS if all(file.photo for file in files) else MOST_VALIDATION_VIDEOS
+    most = MAX_VALIDATION_PHOTOS if all(file.photo for file in files) else MAX_VALIDATION_VIDEOS
     return {file.name for file in in_hash_order(files)[: min(max(len(files) // 10, 1), most)]}
 
 
 def in_hash_order(files: Sequence[LabelFile]) -> list[LabelFile]:
-    """Shuffled by a hash of the name, so that no seed, listing order or layout changes it."""
+    """Shuffle ``files`` by a hash of their names, which no seed, listing or layout can change."""
     return sorted(files, key=lambda file: hashlib.sha256(os.fsencode(file.name)).digest())
 
 
@@ -157,7 +214,7 @@ def _entries(folder: Path) -> dict[str, Path]:
 
 
 def _split_entry(entries: dict[str, Path], split: str) -> Path | None:
-    """Such as ``Train``, or ICDAR's ``ch3_train``."""
+    """Return the entry that is named after ``split``, such as ``Train`` or ``ch3_train``."""
     named = (
         path for name, path in entries.items() if re.fullmatch(f"(?:.*[_-])?{split}(?:ing)?", name)
     )
@@ -172,8 +229,10 @@ def _annotation_folder(parent: Path) -> Path | None:
 
 
 def _listed(files: list[LabelFile], listing: Path) -> list[LabelFile]:
+    """Return the ``files`` that a list such as ``train_list.txt`` names."""
+
     def key(folder: str, file: str) -> tuple[str, str]:
-        return plain_folder(folder).lower(), re.sub(r"\.(json|xml|mp4)$", "", file.lower())
+        return without_folder_suffix(folder).lower(), re.sub(r"\.(json|xml|mp4)$", "", file.lower())
 
     by_place = {key("", file.name): file for file in files}
     by_place.update(
@@ -197,16 +256,20 @@ def _listed(files: list[LabelFile], listing: Path) -> list[LabelFile]:
 
 
 class PixelFinder:
-    """Finds each annotation's video, folder of frames or photograph under a dataset's root."""
+    """Finds each label file's video, folder of frames or photograph.
+
+    Args:
+        root: The dataset's folder, which is searched five levels deep.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root if root.is_dir() else root.parent
         self._by_name: dict[str, list[Path]] = defaultdict(list)
-        self._visit(self.root, _DEEPEST_VIDEO)
+        self._visit(self.root, _MAX_VIDEO_DEPTH)
         self._photos = PhotoFinder(self.root)
 
     def _visit(self, folder: Path, depth: int) -> None:
-        """A folder of frames is known by its first image, and so is never listed whole."""
+        """Index ``folder``. A folder of frames is known by its first image, not listed whole."""
         with os.scandir(folder) as entries:
             for entry in entries:
                 name, suffix = os.path.splitext(entry.name.lower())
@@ -215,7 +278,9 @@ class PixelFinder:
                 if suffix in VIDEO_SUFFIXES:
                     self._by_name[name].append(Path(entry))
                 elif (
-                    suffix in IMAGE_SUFFIXES and re.search(r"\d$", name) and depth < _DEEPEST_VIDEO
+                    suffix in IMAGE_SUFFIXES
+                    and re.search(r"\d$", name)
+                    and depth < _MAX_VIDEO_DEPTH
                 ):
                     self._by_name[folder.name.lower()].append(folder)
                     return
@@ -223,25 +288,42 @@ class PixelFinder:
                     self._visit(Path(entry), depth - 1)
 
     def find(self, labels: LabelFile, split: str = "", prefer_frames: bool = True) -> Path | None:
-        """The pixels to read: the frames, if they can stand for the video, else the video."""
+        """Find the images to read for a label file.
+
+        Args:
+            labels: The label file.
+            split: ``train`` or ``test``, to tell apart videos of the same name.
+            prefer_frames: Choose the extracted frames if they can be read in place of the video.
+
+        Returns:
+            A video, a folder of frames or a photograph, or None if there is none.
+        """
         video, frames = self.video_and_frames(labels, split)
-        if video and frames and prefer_frames and can_stand_for(frames, video):
+        if video and frames and prefer_frames and frames_are_usable(frames, video):
             return frames
         return video or frames
 
     def video_and_frames(
         self, labels: LabelFile, split: str = ""
     ) -> tuple[Path | None, Path | None]:
-        """The video or photograph, and the folder of frames, each None if there is none.
+        """Find both the video and the extracted frames of a label file.
 
-        Of several with the labels' name, each is the one of their scenario and split.
+        Of several with the same name, the one in the labels' scenario and split is chosen.
+
+        Args:
+            labels: The label file.
+            split: ``train`` or ``test``, if it is known.
+
+        Returns:
+            The video or photograph, and the folder of frames. Either is None if there is none.
         """
         if labels.photo:
             return self._photos.find(labels), None
 
         def fit(path: Path) -> _Fit:
             folders = [
-                plain_folder(part.lower()) for part in path.parent.parts[len(self.root.parts) :]
+                without_folder_suffix(part.lower())
+                for part in path.parent.parts[len(self.root.parts) :]
             ]
             other_split = split and any(re.search(_OTHER_SPLIT[split], part) for part in folders)
             return _Fit(labels.scenario.lower() in folders, not other_split)
@@ -260,10 +342,11 @@ class PixelFinder:
         # A GIF beside a video of its name is a preview.
         video = max(videos, key=lambda one: (fit(one), one.suffix.lower() != ".gif"), default=None)
         if len(folders) > 1:
-            folders.sort(key=lambda folder: can_stand_for(folder, video), reverse=True)
+            folders.sort(key=lambda folder: frames_are_usable(folder, video), reverse=True)
         return video, folders[0] if folders else None
 
     def require(self, labels: LabelFile, split: str = "") -> Path:
+        """Call :meth:`find`, and raise an InputError if it finds nothing."""
         found = self.find(labels, split)
         if found is None and labels.photo:
             raise InputError(
@@ -278,9 +361,12 @@ class PixelFinder:
 
 
 def finder_near(labels: Path) -> PixelFinder:
-    """For a dataset, or for labels inside one: videos lie beside its ``Annotation`` folder."""
+    """Make a finder for the dataset that ``labels`` is, or lies inside.
+
+    For labels inside a dataset, the videos are looked for beside the ``Annotation`` folder.
+    """
     path = Path(os.path.abspath(labels))
-    # At most up from a file, through its scenario's folder and its split's.
+    # The longest way up is from a file, through its scenario's folder and its split's folder.
     for folder in (path, *path.parents)[:4]:
         if _HOLDS_LABELS.fullmatch(folder.name):
             return PixelFinder(folder.parent)

@@ -1,4 +1,4 @@
-"""Word lists and dictionaries: one word, phrase or character a line."""
+"""Reading lexicons and character dictionaries, which have one entry per line."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ class _WordList(NamedTuple):
 
 
 def read_lexicon(source: Source, encoding: str | None = None) -> list[str]:
+    """Return the words or phrases in the file ``source``, read as UTF-8 or in ``encoding``."""
     with located(source):
         words = [line.strip() for line in decode(source.read(), encoding).splitlines()]
         if not any(words):
@@ -25,7 +26,7 @@ def read_lexicon(source: Source, encoding: str | None = None) -> list[str]:
 
 
 def read_dictionary(path: Path) -> list[str]:
-    """One character a line. A line of only spaces stands for the space."""
+    """Return the characters of the dictionary at ``path``. A line of spaces means the space."""
     with located(path):
         lines = [line.strip() or line[:1] for line in decode(path.read_bytes()).splitlines()]
         for number, line in enumerate(lines, 1):
@@ -37,7 +38,15 @@ def read_dictionary(path: Path) -> list[str]:
 
 
 def find_lexicons(path: Path, videos: Sequence[Named]) -> list[Source | None]:
-    """One list for all videos, or from a folder each video's own ``<name>.txt``."""
+    """Find the lexicon of each video.
+
+    Args:
+        path: One lexicon for all the videos, or a folder or zip with a ``<name>.txt`` for each.
+        videos: The videos.
+
+    Returns:
+        The lexicon file of each video, in the same order.
+    """
     sources = list_sources(path)
     if path.is_file() and path.suffix.lower() != ".zip":
         return [sources[0]] * len(videos)

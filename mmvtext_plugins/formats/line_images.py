@@ -1,4 +1,4 @@
-"""Sets of labelled line images: an LMDB as MMOCR and most papers write it, or MJSynth."""
+"""Reading recognition datasets of cropped lines: an LMDB as MMOCR writes it, or MJSynth."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _MJSYNTH_LIST = "annotation_train.txt"
 
 @lru_cache(maxsize=None)
 def _database(path: Path) -> Any:
-    """A process may open each only once. Without locks, a forked worker can share it."""
+    """Open an LMDB once per process, as it requires. With no locks, forked workers can share it."""
     with needs_extra("mm"):
         import lmdb
 
@@ -29,6 +29,12 @@ def _database(path: Path) -> Any:
 
 
 class LmdbLines:
+    """Line images and their labels in an LMDB, as MMOCR and most papers write it.
+
+    Args:
+        path: The folder that holds ``data.mdb``.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
         count = self._value("num-samples")
@@ -44,16 +50,22 @@ class LmdbLines:
         return self._count
 
     def text(self, index: int) -> str:
+        """Return the label of line ``index``, counted from 0."""
         key = f"label-{index + 1:09d}"
         with located(f"{self.path}: {key}"):
             return decode(self._value(key))
 
     def encoded_image(self, index: int) -> bytes:
+        """Return the image file of line ``index``, or empty bytes if it is missing."""
         return self._value(f"image-{index + 1:09d}")
 
 
 class MJSynthLines:
-    """Each row of the list names an image such as ``./2425/1/115_Lube_45484.jpg``."""
+    """Line images in MJSynth's layout, where each file's name holds its label.
+
+    Args:
+        path: The list of images. Each row names one, such as ``./2425/1/115_Lube_45484.jpg``.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -70,15 +82,18 @@ class MJSynthLines:
         return len(self._names)
 
     def text(self, index: int) -> str:
+        """Return the label of line ``index``, counted from 0."""
         name: str = self._names[index].decode().rpartition("/")[2]
         return name.partition("_")[2].rpartition("_")[0]
 
     def encoded_image(self, index: int) -> bytes:
+        """Return the image file of line ``index``, or empty bytes if it is missing."""
         file: Path = self.path.parent / self._names[index].decode()
         return file.read_bytes() if os.path.isfile(file) else b""
 
 
 def open_line_images(source: str) -> LmdbLines | MJSynthLines:
+    """Open the dataset at ``source``: an LMDB's folder, or MJSynth's folder or list of images."""
     path = Path(source).expanduser()
     with located(path):
         if (path / "data.mdb").is_file():

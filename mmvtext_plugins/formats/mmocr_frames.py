@@ -1,4 +1,4 @@
-"""What MMOCR's inferencers save: one JSON file for each frame, named as the frame's image was."""
+"""Reading the output of MMOCR's inferencers: one JSON file per frame, named after its image."""
 
 from __future__ import annotations
 
@@ -35,17 +35,22 @@ _DECODER = msgspec.json.Decoder(_Frame, strict=False)
 
 
 def split_name(source: Source) -> tuple[str, str] | None:
-    """``clip_000012.json`` is frame 12 of ``clip``."""
+    """Split a file's name into its video and frame number, or return None if it has no number.
+
+    ``clip_000012.json`` is frame 12 of ``clip``.
+    """
     match = re.fullmatch(r"(.*?)[ _-]*([0-9]+)", source.relative.stem)
     return (match[1], match[2]) if match and source.suffix == ".json" else None
 
 
 def is_frame_file(source: Source, encoding: str | None) -> bool:
+    """Whether ``source`` starts as a result of MMOCR's inferencer does."""
     with located(source):
         return _OWN_KEYS.match(source.opening(encoding)) is not None
 
 
 def read(sources: Sequence[Source], encoding: str | None) -> TextTable:
+    """Read one video's numbered files ``sources``, and return its detections, without track ids."""
     numbers = [int((split_name(source) or ("", "1"))[1]) for source in sources]
     shift = 1 if min(numbers) == 0 else 0  # some tools count extracted frames from 0
     parts = []

@@ -16,7 +16,7 @@ from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.fields import check_box_count
 from mmvtext_plugins.formats.frames_json import parse_json
 
-STARTS_LIKE = re.compile(r'\W*"(?:metainfo|data_list)"')
+SIGNATURE = re.compile(r'\W*"(?:metainfo|data_list)"')
 
 
 class _Instance(msgspec.Struct):
@@ -39,9 +39,14 @@ _DECODER = msgspec.json.Decoder(_Annotations, strict=False)
 
 
 def read(text: str) -> list[tuple[str, TextTable]]:
-    """Each photograph's path as the file gives it, and its boxes as a video of one frame.
+    """Parse an MMOCR annotation file.
 
-    A recogniser's file, whose instances have text but no place, gives nothing.
+    Args:
+        text: The JSON.
+
+    Returns:
+        Each photograph's path as the file gives it, and its boxes as a video of one frame. The list
+        is empty for a recognition file, whose instances have text but no boxes.
     """
     photos = parse_json(text, _DECODER, "an annotation file of MMOCR").data_list
     instances = [instance for photo in photos for instance in photo.instances]

@@ -28,7 +28,13 @@ _SAMPLED_ROWS = 32
 
 
 class _Layout(NamedTuple):
-    """How many values follow a row's coordinates, and where two of them are, from its end."""
+    """The meaning of the values that follow the coordinates in a file's rows.
+
+    Attributes:
+        trailing: How many values follow the coordinates.
+        id_at: The negative index of the track id, or None if there is none.
+        score_at: The negative index of the score, or None if there is none.
+    """
 
     trailing: int
     id_at: int | None
@@ -36,6 +42,7 @@ class _Layout(NamedTuple):
 
 
 def read(text: str) -> TextTable:
+    """Parse the JSON ``text`` of one video's ground truth or result into a table."""
     layout: _Layout | None = None
 
     def to_table(rows: list[list[Any]], frame: np.ndarray, ids: TrackIds) -> TextTable:
@@ -49,7 +56,7 @@ def read(text: str) -> TextTable:
 
 
 def write(table: TextTable) -> bytes:
-    """Eleven strings a box, as the truth has; nine where there is no text at all."""
+    """Return ``table`` as a ground truth file: eleven strings per box, or nine with no text."""
     with_text = bool(table.text.present.any() or table.category.present.any())
 
     def to_rows(part: TextTable) -> list[Any]:
@@ -65,7 +72,7 @@ def write(table: TextTable) -> bytes:
 
 
 def write_result(table: TextTable) -> bytes:
-    """No empty frames, since the benchmark's script crashes on them."""
+    """Return ``table`` as a result file, without empty frames, which crash the official script."""
     with_text = table.text.present.any()
 
     def to_rows(part: TextTable) -> list[Any]:
@@ -93,7 +100,7 @@ def _has_fraction(value: Any) -> bool:
 
 
 def _coordinates_before_text(row: list[Any]) -> int | None:
-    """How many coordinates a row has, if a word or a change to quoted values shows their end."""
+    """Count a row's coordinates, if a word or a change to quoted values shows where they end."""
     quoted = any(isinstance(value, str) for value in row[:6])
     for place, value in enumerate(row[6:], 6):
         if not _is_number(value) or (isinstance(value, str) and not quoted):
@@ -102,6 +109,7 @@ def _coordinates_before_text(row: list[Any]) -> int | None:
 
 
 def _find_layout(rows: list[list[Any]], frame: np.ndarray) -> _Layout:
+    """Infer from a file's rows which values after the coordinates are the id and the score."""
     sample = rows[:: len(rows) // _SAMPLED_ROWS + 1]
     shown = Counter(len(row) - n for row in sample if (n := _coordinates_before_text(row)))
     ends_in_fractions = any(map(_has_fraction, {row[-1] for row in rows}))
@@ -130,7 +138,7 @@ def _find_layout(rows: list[list[Any]], frame: np.ndarray) -> _Layout:
 
 
 def _ends_in_whole_scores(rows: list[list[Any]], frame: np.ndarray) -> bool:
-    """Of two last columns of whole numbers, whether the first is the id and the second a score."""
+    """Whether the last two columns, both of whole numbers, are the id and then a score."""
     if all(type(row[-2]) is int and type(row[-1]) is float and row[-1] <= 1 for row in rows):
         return True
     # An id is on one box of a frame, and a score may be on many.
@@ -181,7 +189,7 @@ def _to_table(
 
 
 def _numbers(rows: list[list[Any]], frame: np.ndarray, meaning: str) -> np.ndarray:
-    """The rows' values end to end."""
+    """Return the values of all the rows as one flat array. ``meaning`` names them in an error."""
     written = list(chain.from_iterable(rows))
     values = iter(written)
     try:

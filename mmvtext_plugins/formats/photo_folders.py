@@ -1,4 +1,4 @@
-"""Where a dataset of photographs keeps each split's labels, and each label file's image."""
+"""Layouts of photograph datasets: finding each split's labels, and each label file's image."""
 
 from __future__ import annotations
 
@@ -17,9 +17,17 @@ _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|test)(?:ing)?(?![a-z])", re.IGNOR
 
 
 def find_photo_split(root: Path, split: str, encoding: str | None) -> list[LabelFile]:
-    """The photographs' labels in the file or folder of ``root`` that is named after ``split``.
+    """Find the photographs' labels in the file or folder that is named after a split.
 
-    ICDAR has ``ch4_training_localization_transcription_gt``, and MMOCR ``textdet_train.json``.
+    ICDAR has ``ch4_training_localization_transcription_gt``, and MMOCR has ``textdet_train.json``.
+
+    Args:
+        root: The dataset's folder.
+        split: ``train`` or ``test``.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The labels of each photograph. The list is empty if there is no such split.
     """
     named = [
         path
@@ -41,14 +49,21 @@ def _split_of(path: object) -> str:
 
 
 class PhotoFinder:
-    """Finds the image that a photograph's labels belong to, anywhere under a dataset's root."""
+    """Finds the image that a photograph's labels belong to.
+
+    Args:
+        root: The dataset's folder, all of which is searched.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
 
     def find(self, labels: LabelFile) -> Path | None:
-        """The image where the labels say or beside them, else the one of that name that is in
-        their split and nearest to them."""
+        """Return the image of ``labels``, or None if there is none.
+
+        It is looked for where the labels say, and beside them. Otherwise it is the nearest image of
+        that name in the same split. Two that are equally near raise an InputError.
+        """
         named, place = PurePosixPath(str(labels.photo)), labels.source.path
         has_suffix = named.suffix.lower() in IMAGE_SUFFIXES
         for suffix in ("",) if has_suffix else IMAGE_SUFFIXES:

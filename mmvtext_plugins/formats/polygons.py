@@ -12,27 +12,30 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import polygons_to_quads, reading_order
 
 # How far a point may lie outside a quad and still be on its side: a pixel, for rounding, and
-# this share of the quad's height.
-_BULGE = 0.05
+# this fraction of the quad's height.
+_SIDE_TOLERANCE = 0.05
 
 
 def quads_of(polygons: Sequence[Collection[float]], frames: ArrayLike) -> np.ndarray:
-    """One quad for each polygon, given as ``x1, y1, x2, ...``. See :func:`quads_of_flat`."""
+    """Reduce ``polygons``, each ``x1, y1, x2, ...``, to quads as :func:`quads_of_flat` does."""
     counts = np.fromiter(map(len, polygons), np.int64, len(polygons))
     coordinates = np.fromiter(chain.from_iterable(polygons), np.float64, counts.sum())
     return quads_of_flat(coordinates, counts, frames)
 
 
 def quads_of_flat(coordinates: ArrayLike, counts: ArrayLike, frames: ArrayLike) -> np.ndarray:
-    """One quad for each polygon.
+    """Reduce polygons to quads.
 
-    Four points stay as they are. More become the four corners, where the others lie along the
-    sides, and otherwise the tightest rectangle.
+    Four points stay as they are. Other polygons become their four corners if the other points lie
+    along the sides, and otherwise their minimum-area rectangle.
 
     Args:
         coordinates: Every polygon's ``x1, y1, x2, ...``, end to end.
         counts: How many numbers each polygon has.
-        frames: Each polygon's frame index, for messages.
+        frames: Each polygon's frame index, for error messages.
+
+    Returns:
+        The quads, of shape (polygons, 4, 2).
     """
     numbers, counts = np.asarray(coordinates, np.float64), np.asarray(counts, np.int64)
     if (counts == 8).all():
@@ -58,7 +61,7 @@ def _reduce(polygons: np.ndarray) -> np.ndarray:
     corners = _outermost_four(points)
     sides = np.roll(corners, -1, axis=1) - corners
     area = np.abs(_cross(corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1])) / 2
-    allowed = 1 + _BULGE * area / (np.abs(sides).max(1) + 1e-9)
+    allowed = 1 + _SIDE_TOLERANCE * area / (np.abs(sides).max(1) + 1e-9)
     four_sided = (sides != 0).all(1)
     for corner, side in zip(corners.T, sides.T):
         outside = _cross(points - corner[:, None], side[:, None]).max(1)
@@ -69,7 +72,10 @@ def _reduce(polygons: np.ndarray) -> np.ndarray:
 
 
 def _outermost_four(points: np.ndarray) -> np.ndarray:
-    """Four of each row's points, clockwise, that enclose as much as a greedy choice can."""
+    """Greedily choose the four points of each polygon that enclose the most area, clockwise.
+
+    Points are complex numbers.
+    """
 
     def highest(measure: np.ndarray) -> np.ndarray:
         return points[np.arange(len(points)), measure.argmax(1), None]

@@ -1,4 +1,4 @@
-"""RoadText: the challenge's nested JSON, and Scalabel's frames, which its first release uses."""
+"""Reading RoadText: the challenge's nested JSON, and the Scalabel format of its first release."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from mmvtext_plugins.formats.frames_json import parse_json
 from mmvtext_plugins.formats.polygons import quads_of
 
 _SCALABEL_DATASET = re.compile(r'\W*"(?:frames"\s*:\s*\[|config"\s*:)')
-STARTS_LIKE = re.compile(
+SIGNATURE = re.compile(
     r'\W*"[^"]*"\s*:\s*\{\s*"\d+"\s*:\s*\{|\W*\[\s*\{.*"(?:videoName|labels)"|'
     + _SCALABEL_DATASET.pattern,
     re.DOTALL,
@@ -44,6 +44,7 @@ class _Label(msgspec.Struct, gc=False):
 
     @property
     def outline(self) -> list[float]:
+        """The box or polygon, as ``x1, y1, x2, ...``."""
         if self.box2d:
             at = self.box2d
             return [at.x1, at.y1, at.x2, at.y1, at.x2, at.y2, at.x1, at.y2]
@@ -71,6 +72,7 @@ _DATASET_DECODER = msgspec.json.Decoder(_ScalabelDataset, strict=False)
 
 
 def read(text: str) -> list[TextTable]:
+    """Parse RoadText's or Scalabel's JSON ``text``, and return one table for each video."""
     if _SCALABEL_DATASET.match(text):
         videos = parse_json(text, _DATASET_DECODER, "Scalabel's JSON for video").frames
     else:

@@ -1,4 +1,4 @@
-"""The files inside a file, folder or zip, read within the limits. Nothing is ever unpacked."""
+"""Listing, reading and decoding the files in a folder or zip. Nothing is unpacked to disk."""
 
 from __future__ import annotations
 
@@ -15,15 +15,22 @@ from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_FILE_BYTES
 
 _OPENING_BYTES = 1024
-_LONGEST_NAME = 255
+_MAX_NAME_LENGTH = 255
 _LABEL_SUFFIXES = (".json", ".xml", ".txt", ".zip")
 # Codecs that a file could declare, but that no text is saved in. Some give invalid characters.
-_NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
+_REFUSED_CODECS = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file on disk, or with ``member`` a file in the zip at ``path``."""
+    """A file on disk or in a zip, which is read within the limits on size.
+
+    Attributes:
+        path: The file, or the zip that holds it.
+        relative: Its path from the folder or zip that was listed.
+        size: Its size in bytes, when unpacked.
+        member: Its name in the zip, or None for a file on disk.
+    """
 
     path: Path
     relative: PurePosixPath
@@ -32,6 +39,7 @@ class Source:
 
     @classmethod
     def of(cls, path: Path) -> Source:
+        """Describe the file on disk at ``path``."""
         return cls(path, PurePosixPath(path.name), path.stat().st_size)
 
     def __str__(self) -> str:
@@ -39,15 +47,17 @@ class Source:
 
     @property
     def suffix(self) -> str:
+        """The file's suffix, in lower case."""
         return self.relative.suffix.lower()
 
     def read(self) -> bytes:
+        """Return the file's bytes, or raise an InputError if it is too large."""
         if self.size > MAX_FILE_BYTES:
             raise InputError(f"is larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a file")
         return self.head(self.size + 1) if self.member else self.path.read_bytes()
 
     def head(self, length: int = 64) -> bytes:
-        """The first bytes. A zip's member is never inflated past them, whatever size it claims."""
+        """Return the first ``length`` bytes. No more is unpacked, whatever size a zip claims."""
         if self.member is None:
             with self.path.open("rb") as plain:
                 return plain.read(length)
@@ -66,19 +76,32 @@ class Source:
             raise InputError(f"cannot be unpacked ({error})") from None
 
     def opening(self, encoding: str | None) -> str:
-        """Enough of the text to tell its format."""
+        """Return enough of the file's text, decoded from ``encoding``, to recognise its format."""
         return decode(self.head(_OPENING_BYTES), encoding, errors="ignore")
 
 
 def check_name(name: str) -> None:
-    """For a name that a file gives, which no file system has had to accept."""
-    if len(name) > _LONGEST_NAME or "\0" in name:
+    """Raise an InputError if ``name``, which was read from a file, cannot be a file's name."""
+    if len(name) > _MAX_NAME_LENGTH or "\0" in name:
         raise InputError(f"the name {name!r:.40} is too long for a file's, or holds a NUL")
 
 
 def decode(data: bytes, encoding: str | None = None, errors: str = "strict") -> str:
+    """Decode a text file, and remove any byte order mark.
+
+    Args:
+        data: The file's bytes.
+        encoding: Its encoding, if it is not UTF-8.
+        errors: What to do with invalid bytes, as for ``bytes.decode``.
+
+    Returns:
+        The text.
+
+    Raises:
+        InputError: The encoding is unknown, or the bytes are not valid in it.
+    """
     try:
-        if encoding and codecs.lookup(encoding).name in _NOT_FOR_FILES:
+        if encoding and codecs.lookup(encoding).name in _REFUSED_CODECS:
             raise LookupError(encoding)
         return data.decode(encoding or "utf-8", errors).lstrip("\ufeff")
     except LookupError:
@@ -92,14 +115,27 @@ def decode(data: bytes, encoding: str | None = None, errors: str = "strict") -> 
 
 
 def encoding_of(encodings: str | None, is_truth: bool) -> str | None:
-    """One side's encoding, from one name for both or two names such as ``gbk,utf-8``."""
+    """Choose the encoding of the ground truth or of the results.
+
+    Args:
+        encodings: One name for both, two names such as ``gbk,utf-8``, or None.
+        is_truth: Choose the first name, which is the ground truth's.
+
+    Returns:
+        The name, or None if none was given.
+    """
     return encodings and encodings.split(",")[0 if is_truth else -1].strip()
 
 
 def list_sources(path: Path, suffixes: tuple[str, ...] = _LABEL_SUFFIXES) -> list[Source]:
-    """Every file at or under ``path``, sorted, without hidden files and macOS's additions.
+    """List the files at or under a path, without hidden files and macOS's additions.
 
-    A folder is searched only for files with one of the ``suffixes``.
+    Args:
+        path: A file, a folder or a zip.
+        suffixes: In a folder, only the files with these suffixes are listed.
+
+    Returns:
+        The files, sorted by their relative paths.
     """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
@@ -116,6 +152,7 @@ def list_sources(path: Path, suffixes: tuple[str, ...] = _LABEL_SUFFIXES) -> lis
 
 
 def is_stray(name: str) -> bool:
+    """Whether ``name`` is a hidden file, an Office lock file or macOS's ``__MACOSX`` folder."""
     return name.startswith((".", "~$")) or name == "__MACOSX"
 
 
@@ -133,7 +170,11 @@ def _walk(folder: Path, suffixes: tuple[str, ...], seen: set[Path]) -> Iterator[
 
 @lru_cache(maxsize=2)
 def _open_archive(path: Path, modified: int, process: int) -> zipfile.ZipFile:
-    """Kept open to read its directory once. Forked processes must not share a file position."""
+    """Open a zip, and keep it open so that its directory is read only once.
+
+    ``modified`` and ``process`` are only keys of the cache. Forked processes must not share a file
+    position.
+    """
     return zipfile.ZipFile(path)
 
 

@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet shows as text, whatever the text is."""
+"""Writing CSV in which a spreadsheet never takes text for a formula."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 def to_csv(rows: Iterable[Iterable[object]]) -> str:
+    """Return ``rows`` as CSV, with an apostrophe before any text that starts like a formula."""
     out = io.StringIO()
     csv.writer(out).writerows(map(_as_text, row) for row in rows)
     return out.getvalue()

@@ -89,7 +89,7 @@ def read_vtt(lines: Sequence[str]) -> list[Subtitle]:
 
 
 def _with_following(lines: Sequence[str]) -> Iterator[tuple[_Line, _Line]]:
-    """Each line that is not blank, with the next one. An empty line stands for the file's end."""
+    """Pair each line that is not blank with the next. An empty line stands for the file's end."""
     filled: list[_Line] = []
     for number, text in enumerate(map(str.strip, lines), 1):
         if text:

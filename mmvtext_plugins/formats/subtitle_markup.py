@@ -1,4 +1,4 @@
-"""The text that a player shows for a cue, without the tags and escapes of its format."""
+"""Removing the tags and escapes of subtitle formats, to get the text that a player shows."""
 
 from __future__ import annotations
 
@@ -28,17 +28,17 @@ _SPACES = re.compile("[ \t\xa0]+")
 
 
 def srt_text(marked_up: str) -> str:
-    """A SubRip cue's text, without HTML's tags or those that it borrows from ASS."""
+    """Return a SubRip cue's text, without HTML's tags or those that it borrows from ASS."""
     return tidy(_SRT_MARKUP.sub(_shown, marked_up))
 
 
 def vtt_text(marked_up: str) -> str:
-    """A WebVTT cue's text, without tags and with its entities decoded."""
+    """Return a WebVTT cue's text, without tags and with its entities decoded."""
     return tidy(_VTT_MARKUP.sub(_shown, marked_up))
 
 
 def ass_text(marked_up: str) -> str:
-    """An ASS event's text, without overrides, comments in braces and drawings."""
+    """Return an ASS event's text, without overrides, comments in braces and drawings."""
     shown, is_drawing = [], False
     for index, part in enumerate(_ASS_MARKUP.split(marked_up)):
         if index % 2 and part.startswith("{"):
@@ -50,7 +50,7 @@ def ass_text(marked_up: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """The text without invisible marks, empty lines, and spaces that are doubled or at an end."""
+    """Remove invisible marks, empty lines, and doubled or outer spaces from ``text``."""
     lines = _SPACES.sub(" ", _INVISIBLE.sub("", text)).splitlines()
     return "\n".join(filter(None, map(str.strip, lines)))
 

@@ -16,7 +16,7 @@ from mmvtext_plugins.formats.subtitles import Subtitle
 from mmvtext_plugins.runtime.files import PathLike
 
 # UTF-32's marks come first, since one of them starts with UTF-16's.
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
@@ -78,7 +78,9 @@ def _lines(source: Source, encoding: str | None) -> list[str]:
             f"is larger than the limit of {MAX_SUBTITLE_BYTES >> 20} MiB for subtitles"
         )
     data = source.read()
-    marked = next((name for name, marks in _MARKS.items() if data.startswith(marks)), None)
+    marked = next(
+        (name for name, marks in _BYTE_ORDER_MARKS.items() if data.startswith(marks)), None
+    )
     # Joined files have a mark in the middle, DOS ends a file with Ctrl-Z, and CRLF that was
     # converted twice has two CRs.
     text = decode(data, marked or encoding).replace("\ufeff", "").rstrip("\x1a")

@@ -1,4 +1,4 @@
-"""Cues, and writing them as SubRip and WebVTT."""
+"""The types of subtitle cues, and the writers of SubRip and WebVTT."""
 
 from __future__ import annotations
 
@@ -22,10 +22,15 @@ OPENING_BRACE = re.compile(r"\{(?=[^}]*\})")
 
 
 class Cue(NamedTuple):
-    """A subtitle found in a video.
+    """A subtitle that was found in a video.
 
-    Frames count from 0 and include both ends; times are seconds. A ``doubtful`` cue is one that a
-    person should check.
+    Attributes:
+        first: The index of its first frame, from 0.
+        last: The index of its last frame.
+        start: When it appears, in seconds.
+        end: When it disappears, in seconds.
+        text: Its lines, as plain text.
+        doubtful: Whether a person should check it.
     """
 
     first: int
@@ -53,12 +58,12 @@ def check_subtitle(cue: Subtitle) -> None:
 
 
 def milliseconds(seconds: float) -> int:
-    """A time rounded down. Rounding up would start a cue just after its first frame appears."""
+    """Convert ``seconds`` to milliseconds, rounded down so that a cue shows on its first frame."""
     return int(seconds * 1000 + 1e-3)
 
 
 def clock(seconds: float, decimal_mark: str = ",") -> str:
-    """A time as a subtitle file writes it."""
+    """Format ``seconds`` as a timestamp such as ``00:01:02,500``, with ``decimal_mark``."""
     whole, fraction = divmod(milliseconds(seconds), 1000)
     hours, minutes = divmod(whole // 60, 60)
     return f"{hours:02}:{minutes:02}:{whole % 60:02}{decimal_mark}{fraction:03}"

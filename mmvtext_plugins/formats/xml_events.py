@@ -16,34 +16,55 @@ _ESCAPES = str.maketrans({char: f"&#{ord(char)};" for char in '&<>"\t\n\r'})
 
 
 def decode_xml(data: bytes, encoding: str | None) -> str:
+    """Decode the XML file ``data`` from ``encoding``, or else from the one that it declares."""
     declared = _DECLARED_ENCODING.match(data)
     return decode(data, encoding or (declared[1].decode() if declared else None))
 
 
 def root_of(text: str) -> str:
+    """Return the name of the root element of the XML ``text``, in lower case."""
     return next(filter(None, _COMMENT_OR_TAG.findall(text[:2000])), "").lower()
 
 
 def escape(text: str) -> str:
+    """Escape ``text`` for an XML element or attribute, and drop the characters that XML forbids."""
     return _NOT_IN_XML.sub("", text).translate(_ESCAPES)
 
 
 class XMLReader:
-    """A format's reader fills in the three events. ``frame`` is for messages, and counts from 1."""
+    """The base class of streaming XML readers. A format overrides the three event methods.
+
+    Attributes:
+        depth: How many elements are open.
+        frame_number: The current frame as the file numbers it, for error messages.
+    """
 
     depth = 0
     frame_number: int | None = None
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
+        """Handle an opening ``tag``, given in lower case, and its ``attributes``."""
         raise NotImplementedError
 
     def end(self, tag: str) -> None:
+        """Handle a closing ``tag``, given as the file writes it."""
         raise NotImplementedError
 
     def text(self, characters: str) -> None:
+        """Handle the ``characters`` between tags. One text may arrive in several pieces."""
         pass
 
     def parse(self, text: str, with_text: bool = False) -> None:
+        """Parse a document, and call the event methods.
+
+        Args:
+            text: The XML.
+            with_text: Also call :meth:`text`.
+
+        Raises:
+            InputError: The XML is invalid, is nested too deeply or has a document type definition.
+        """
+
         def start(tag: str, attributes: dict[str, str]) -> None:
             self.depth += 1
             if self.depth > MAX_XML_DEPTH:

@@ -1,4 +1,4 @@
-"""YouTube Video Text: VATIC's rows, one a box, with frames from 0."""
+"""Reading YouTube Video Text (YVT): VATIC's format, with one row per box and frames from 0."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ _ROW = (
     r"(\d+)((?:[ \t]+-?\d+(?:\.\d+)?){4})[ \t]+(\d+)[ \t]+([01])[ \t]+[01][ \t]+([01])"
     r"(?:[ \t]+(?:\"(.*?)\"(?:[ \t]+\".*)?|(.*)))?"
 )
-STARTS_LIKE = re.compile(r"\W*" + _ROW)
+SIGNATURE = re.compile(r"\W*" + _ROW)
 
 
 def read(text: str, ids: TrackIds) -> TextTable:
+    """Parse one video's ``text`` into a table. ``ids`` learns the file's track ids."""
     rows, labelled = [], [-1]
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip():

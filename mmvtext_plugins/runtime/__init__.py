@@ -1,1 +1,1 @@
-"""What touches the machine: workers, Ray, writing files, caches, the hub and shipped files."""
+"""Access to the machine: worker processes, Ray, file output, caches and model downloads."""

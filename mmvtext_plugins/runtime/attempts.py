@@ -1,4 +1,4 @@
-"""What a local worker and a cluster's share: their settings, and how a job's answer travels."""
+"""What local workers and Ray workers share: their settings, and how they send results back."""
 
 from __future__ import annotations
 
@@ -9,20 +9,20 @@ from typing import Any, Callable, Generator, Optional, Tuple
 
 from mmvtext_plugins.core.errors import InputError
 
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 
-# Each job's index and answer, as they finish. None is for a job whose worker died every time.
-Answers = Generator[Tuple[int, Optional[bytes]], None, None]
+# Each job's index and pickled result, as jobs finish. None means that its worker always died.
+JobResults = Generator[Tuple[int, Optional[bytes]], None, None]
 
 _CORES, _IN_WORKER = "MMVTEXT_CORES", "MMVTEXT_IN_WORKER"
 
 
 class WorkerError(Exception):
-    """Carries the traceback from the other process."""
+    """The traceback of an error in a worker, attached as the cause of that error."""
 
 
 def chosen_cores() -> int | None:
-    """``$MMVTEXT_CORES``, which is also how a worker is told its share."""
+    """Return ``$MMVTEXT_CORES``, or None if it is unset. It also tells a worker its own cores."""
     text = os.environ.get(_CORES)
     if text and not (text.isdecimal() and int(text) > 0):
         raise InputError(f"{_CORES} is a whole number from 1, not {text!r}")
@@ -30,16 +30,18 @@ def chosen_cores() -> int | None:
 
 
 def worker_variables(cores: int) -> dict[str, str]:
+    """Return the environment variables that mark a worker and limit it to ``cores`` threads."""
     limits = (_CORES, "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
     return {**dict.fromkeys(limits, str(cores)), _IN_WORKER: "1"}
 
 
 def in_worker() -> bool:
+    """Whether this process is a local worker or a Ray worker."""
     return _IN_WORKER in os.environ
 
 
-def attempt(call: Callable[..., Any], *arguments: Any) -> bytes:
-    """The result or the error, for :func:`result_of` to give or raise in another process."""
+def call_and_pickle(call: Callable[..., Any], *arguments: Any) -> bytes:
+    """Run ``call(*arguments)``, and pickle its result or its error for :func:`unpickle_result`."""
     try:
         return pickle.dumps((call(*arguments), None), pickle.HIGHEST_PROTOCOL)
     except Exception as error:
@@ -50,8 +52,9 @@ def attempt(call: Callable[..., Any], *arguments: Any) -> bytes:
             return pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), trace))
 
 
-def result_of(answer: bytes) -> Any:
-    value, trace = pickle.loads(answer)
+def unpickle_result(pickled: bytes) -> Any:
+    """Return the result that :func:`call_and_pickle` pickled in a worker, or raise its error."""
+    value, trace = pickle.loads(pickled)
     if trace is None:
         return value
     raise value from (None if isinstance(value, InputError) else WorkerError(trace))

@@ -1,4 +1,4 @@
-"""Optional dependencies, and the message for one that is missing."""
+"""Turning the failed import of an optional dependency into advice on what to install."""
 
 from __future__ import annotations
 
@@ -11,14 +11,18 @@ from typing import Iterator
 from mmvtext_plugins.core.errors import InputError
 
 # On an older Python, the extra installs without this module.
-_LEAST_PYTHON_OF = {"pylopdf_fonts_zh_cn": (3, 10)}
+_MIN_PYTHON_OF = {"pylopdf_fonts_zh_cn": (3, 10)}
 # OpenCV's usual wheel links to these for its windows, which we never open.
 _NO_DESKTOP_LIBRARY = re.compile(r"(lib(?:GL|glib|gthread|xcb)\S*): cannot open shared object file")
 
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import inside into an :class:`InputError` that says what to install."""
+    """Turn a failed import in the block into an :class:`InputError` that says what to install.
+
+    Args:
+        extra: The name of the package's extra that provides the imports, such as ``spot``.
+    """
     try:
         yield
     except ModuleNotFoundError as error:
@@ -39,10 +43,10 @@ def needs_extra(extra: str) -> Iterator[None]:
 def _missing_package(module: str, extra: str) -> str:
     from mmvtext_plugins.runtime.installing import install_command
 
-    least = _LEAST_PYTHON_OF.get(module)
-    if least and sys.version_info < least:
+    minimum = _MIN_PYTHON_OF.get(module)
+    if minimum and sys.version_info < minimum:
         return (
-            f"this needs the package {module!r}, which is for Python {least[0]}.{least[1]} or "
+            f"this needs the package {module!r}, which is for Python {minimum[0]}.{minimum[1]} or "
             f"newer; this is Python {platform.python_version()}"
         )
     return f"this needs the package {module!r}. Run: {install_command(extra)}"

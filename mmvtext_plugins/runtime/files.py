@@ -1,4 +1,4 @@
-"""Writing results: whole or not at all, and never over an input."""
+"""File helpers: atomic writes, the names of images and videos, digests and the cache folder."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ VIDEO_SUFFIXES = tuple(
 )
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 _BLOCK_BYTES = 1 << 20
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # these come with no file name
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # these come with no file name
 
 
 def is_photo(path: Path) -> bool:
@@ -32,19 +32,22 @@ def is_photo(path: Path) -> bool:
 
 
 def image_names(folder: Path) -> list[str]:
-    """The names of the images in ``folder``, sorted, without hidden ones."""
+    """Return the sorted names of the images in ``folder``, without hidden files."""
     names = sorted(os.listdir(folder))
     return [name for name in names if name.lower().endswith(IMAGE_SUFFIXES) and name[0] != "."]
 
 
 def split_frame_name(name: str) -> tuple[str, int] | None:
-    """``("img_", 12)`` from ``img_0012.jpg``, or None for an image with no number."""
+    """Split an image's name into its prefix and its frame number.
+
+    ``img_0012.jpg`` gives ``("img_", 12)``. A name with no number gives None.
+    """
     parts = re.fullmatch(r"(.*?)(\d+)\D*", os.path.splitext(name)[0], re.DOTALL)
     return (parts[1], int(parts[2])) if parts else None
 
 
 def unicode_name(name: str) -> str:
-    """A file's name as text that UTF-8 can hold. One that is not UTF-8 is read as GBK."""
+    """Return a file name as text that UTF-8 can encode. A name that is not UTF-8 is read as GBK."""
     raw = name.encode(errors="surrogateescape")
     try:
         return raw.decode()
@@ -72,9 +75,16 @@ def refuse_folder(path: Path) -> None:
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """A hidden sibling to write to, which takes the place of ``path`` if all goes well.
+    """Write a file atomically, through a temporary file that replaces it if the block succeeds.
 
-    A link is written through, and a stream is sent the finished file. An error names ``path``.
+    A symbolic link is followed, and a stream is sent the finished file. An ``OSError`` names
+    ``path``, not the temporary file.
+
+    Args:
+        path: The file to write. Its folder is created if necessary.
+
+    Yields:
+        The path of the temporary file, which is hidden and lies beside ``path``.
     """
     path = Path(path)
     refuse_folder(path)
@@ -89,7 +99,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         yield partial
         partial.replace(target)
     except OSError as error:
-        if str(error.filename) == str(partial) or error.errno in _NO_ROOM:
+        if str(error.filename) == str(partial) or error.errno in _OUT_OF_SPACE:
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
     finally:
@@ -110,18 +120,18 @@ def _sent_to_stream(path: Path) -> Iterator[Path]:
 
 
 def as_bytes(content: bytes | str) -> bytes:
-    """Text as UTF-8. A file name in it that is not UTF-8 is escaped, as JSON would escape it."""
+    """Encode text as UTF-8. A file name in it that is not UTF-8 is escaped, as JSON would do."""
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def write_atomically(path: PathLike, content: bytes | str) -> None:
-    """Save ``content`` whole or not at all. For a user's outputs, see ``ownership.Owner``."""
+    """Write ``content`` to ``path`` atomically. For a user's outputs, use ``ownership.Owner``."""
     with atomic_path(path) as partial:
         partial.write_bytes(as_bytes(content))
 
 
 def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) -> None:
-    """Raise an InputError if an output is one of the inputs, under any name."""
+    """Raise an InputError if one of ``outputs`` is the same file as one of ``inputs``."""
 
     def identity(path: PathLike) -> tuple[int, int]:
         status = os.stat(path)
@@ -134,13 +144,13 @@ def refuse_overwriting(outputs: Iterable[PathLike], inputs: Iterable[PathLike]) 
 
 
 def cache_folder() -> Path:
-    """For what can be made again: ``$MMVTEXT_CACHE``, else ``mmvtext`` in the user's cache."""
+    """Return the cache folder: ``$MMVTEXT_CACHE``, or else ``mmvtext`` in the user's cache."""
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("MMVTEXT_CACHE") or Path(home, "mmvtext"))
 
 
 def digest_of(path: Path) -> str:
-    """The SHA-256 of a file's content."""
+    """Return the SHA-256 of the file at ``path``, in hexadecimal."""
     digest = hashlib.sha256()
     with path.open("rb") as file:
         for block in iter(lambda: file.read(_BLOCK_BYTES), b""):
@@ -149,10 +159,16 @@ def digest_of(path: Path) -> str:
 
 
 def fingerprint(video: Path) -> str:
-    """A digest that tells videos apart, and survives a copy or a move.
+    """Compute a digest that identifies a video, and stays the same after a copy or a move.
 
-    A video file is sampled. Images are read whole, since uncompressed ones can differ in a few
-    pixels and in nothing else.
+    Only three blocks of a video file are read. Images are read whole, since two uncompressed images
+    can differ in a few pixels and in nothing else.
+
+    Args:
+        video: A video file, a folder of frames or a photograph.
+
+    Returns:
+        The digest, in hexadecimal.
     """
     digest = hashlib.sha256()
     if video.is_dir():

@@ -1,4 +1,4 @@
-"""This machine's NVIDIA GPUs, listed without starting CUDA, which a forked worker cannot share."""
+"""Listing the NVIDIA GPUs without starting CUDA, which a forked worker could not share."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 
 def visible_gpus() -> list[str]:
-    """The GPUs that this process may use, each as ``$CUDA_VISIBLE_DEVICES`` would name it."""
+    """Return the GPUs that this process may use, named as in ``$CUDA_VISIBLE_DEVICES``."""
     if VISIBLE_GPUS in os.environ:
         return os.environ[VISIBLE_GPUS].replace(",", " ").split()
     query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]

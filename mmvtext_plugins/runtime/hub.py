@@ -1,4 +1,4 @@
-"""Pretrained weights from the Hugging Face hub."""
+"""Downloading pretrained weights from the Hugging Face hub."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ from mmvtext_plugins.core.errors import InputError
 
 
 def download(repository: str, name: str, advice: str) -> Path:
-    """A file of a hub repository. Once it is in the hub's cache, the network is not asked again.
+    """Download a file from the hub. Once it is in the hub's cache, the network is not used.
 
     Args:
-        repository: Such as ``owner/model``.
-        name: The file's name there.
-        advice: What a user can do if the download fails; it ends the message.
+        repository: The repository, such as ``owner/model``.
+        name: The file's name in the repository.
+        advice: What a user can do if the download fails. It ends the error message.
+
+    Returns:
+        The path of the cached file.
     """
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
@@ -31,7 +34,10 @@ def download(repository: str, name: str, advice: str) -> Path:
 
 
 def _cause(error: BaseException) -> str:
-    """The client calls most failures a missing local file, and keeps the real one underneath."""
+    """Describe why a download failed.
+
+    The client reports most failures as a missing local file, and chains the real error to it.
+    """
     while error.__cause__ is not None and not hasattr(error, "response"):
         error = error.__cause__
     status = getattr(getattr(error, "response", None), "status_code", None)

@@ -1,4 +1,4 @@
-"""Letting long work finish cleanly when the user stops it."""
+"""Handling Ctrl-C, so that long work can stop cleanly."""
 
 from __future__ import annotations
 
@@ -11,11 +11,14 @@ from mmvtext_plugins.runtime.attempts import in_worker
 
 
 @contextmanager
-def on_interrupt(wind_up: Callable[[], None]) -> Iterator[None]:
-    """Within the block, a first Ctrl-C calls ``wind_up``, and only a second one raises.
+def on_interrupt(request_stop: Callable[[], None]) -> Iterator[None]:
+    """Make the first Ctrl-C in the block call ``request_stop``. Only a second one raises.
 
-    Nothing changes in a worker, on another thread than the main one, or in a program that handles
-    the signal itself.
+    This has no effect in a worker, outside the main thread, or in a program that handles the signal
+    itself.
+
+    Args:
+        request_stop: Asks the work to finish early.
     """
     usual = signal.default_int_handler
     on_main_thread = threading.current_thread() is threading.main_thread()
@@ -25,7 +28,7 @@ def on_interrupt(wind_up: Callable[[], None]) -> Iterator[None]:
 
     def handle(*_: object) -> None:
         signal.signal(signal.SIGINT, usual)
-        wind_up()
+        request_stop()
 
     signal.signal(signal.SIGINT, handle)
     try:

@@ -1,7 +1,8 @@
-"""Jobs on this machine's processes.
+"""A pool of worker processes on this machine that survives the death of a worker.
 
-Each has a pipe of its own, so a death costs one job and says which. In the standard library's
-pools it fails every job, or hangs.
+Each worker has its own pipe, so a death affects one known job, which is then retried. In the
+standard library's pools, a death fails every job or hangs. In Pebble's, the workers share one pipe
+and its lock, and cannot each be given a GPU.
 """
 
 from __future__ import annotations
@@ -15,16 +16,33 @@ from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any, Callable, Sequence
 
-from mmvtext_plugins.runtime.attempts import MOST_ATTEMPTS, Answers, attempt, worker_variables
+from mmvtext_plugins.runtime.attempts import (
+    MAX_ATTEMPTS,
+    JobResults,
+    call_and_pickle,
+    worker_variables,
+)
 from mmvtext_plugins.runtime.gpus import VISIBLE_GPUS, visible_gpus
 
 FORKS = sys.platform == "linux"
-_SECONDS_TO_TIDY_UP = 5
+_SHUTDOWN_SECONDS = 5
 
 
-def answer_each(
+def run_jobs(
     work: Callable[[Any], Any], jobs: Sequence[Any], workers: int, cores_each: int
-) -> Answers:
+) -> JobResults:
+    """Run jobs in worker processes, and retry a job whose worker dies.
+
+    Args:
+        work: The function to call with each job.
+        jobs: The jobs. Each is read only when a worker is free for it.
+        workers: The greatest number of processes.
+        cores_each: The number of threads that each process may use.
+
+    Yields:
+        Each job's index and pickled result, in the order in which the jobs finish. The result is
+        None if the worker died on every attempt.
+    """
     context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
     waiting = deque(range(len(jobs)))
     deaths: Counter[int] = Counter()
@@ -34,42 +52,42 @@ def answer_each(
     gpu_at: dict[Any, str] = {}
 
     def start() -> Any:
-        ours, theirs = context.Pipe()
-        inherited = [*process_at, ours] if FORKS else []
+        parent_end, child_end = context.Pipe()
+        inherited = [*process_at, parent_end] if FORKS else []
         variables = worker_variables(cores_each)
         if len(gpus) > 1:  # every library takes the first GPU that it sees
             in_use = [gpu_at[pipe] for pipe in process_at]
-            variables[VISIBLE_GPUS] = gpu_at[ours] = min(gpus, key=in_use.count)
-        arguments = work, theirs, inherited, variables
+            variables[VISIBLE_GPUS] = gpu_at[parent_end] = min(gpus, key=in_use.count)
+        arguments = work, child_end, inherited, variables
         process = context.Process(target=_serve, args=arguments, daemon=True)
         process.start()
-        theirs.close()
-        process_at[ours] = process
-        return ours
+        child_end.close()
+        process_at[parent_end] = process
+        return parent_end
 
-    def hand_out() -> None:
+    def dispatch() -> None:
         while waiting and len(job_at) < workers:
             pipe = next((pipe for pipe in process_at if pipe not in job_at), None) or start()
             job_at[pipe] = waiting.popleft()
-            with suppress(ConnectionError):  # a death shows when the answer is read
+            with suppress(ConnectionError):  # a death shows when the result is read
                 pipe.send(jobs[job_at[pipe]])
 
     try:
-        hand_out()
+        dispatch()
         while job_at:
             pipe: Any = wait(list(job_at))[0]
-            index, answer = job_at.pop(pipe), None
+            index, pickled = job_at.pop(pipe), None
             try:
-                answer = pipe.recv_bytes()
+                pickled = pipe.recv_bytes()
             except (EOFError, OSError):
                 _stop({pipe: process_at.pop(pipe)})
                 deaths[index] += 1
-            again = answer is None and deaths[index] < MOST_ATTEMPTS
-            if again:
+            retry = pickled is None and deaths[index] < MAX_ATTEMPTS
+            if retry:
                 waiting.appendleft(index)
-            hand_out()
-            if not again:
-                yield index, answer
+            dispatch()
+            if not retry:
+                yield index, pickled
     finally:
         for pipe in job_at:
             process_at[pipe].terminate()
@@ -80,7 +98,7 @@ def _stop(process_at: dict[Any, Any]) -> None:
     for pipe in process_at:
         pipe.close()
     for process in process_at.values():
-        process.join(_SECONDS_TO_TIDY_UP)
+        process.join(_SHUTDOWN_SECONDS)
         process.kill()
         process.join()
 
@@ -88,15 +106,16 @@ def _stop(process_at: dict[Any, Any]) -> None:
 def _serve(
     work: Callable[[Any], Any], pipe: Any, inherited: list[Any], variables: dict[str, str]
 ) -> None:
-    for parents_end in inherited:  # or no worker would notice its parent's death
-        parents_end.close()
+    """The main loop of a worker: receive a job, run it, and send back the result."""
+    for other_end in inherited:  # or no worker would notice its parent's death
+        other_end.close()
     multiprocessing.current_process().daemon = False  # the work may start processes of its own
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, _exit_removing_partial_files)
     os.environ.update(variables)
     with suppress(EOFError, ConnectionError):
         while True:
-            pipe.send_bytes(attempt(work, pipe.recv()))
+            pipe.send_bytes(call_and_pickle(work, pipe.recv()))
 
 
 def _exit_removing_partial_files(number: int, frame: object) -> None:

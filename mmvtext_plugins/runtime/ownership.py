@@ -1,7 +1,7 @@
-"""The rule for outputs: a command replaces only a file that it wrote and nobody has changed since.
+"""Protecting users' files: a command replaces only its own output, and only if it is unchanged.
 
-Each output has a record of its digest in the hidden folder ``.mmvtext`` beside it. Workers
-therefore share no record, and a folder keeps its records when it is moved or copied.
+Each output has a record of its digest in the hidden folder ``.mmvtext`` beside it. So workers share
+no record, and a folder keeps its records when it is moved or copied.
 """
 
 from __future__ import annotations
@@ -30,9 +30,9 @@ RECORDS_FOLDER = ".mmvtext"
 
 
 class Owner:
-    """Writes one command's outputs, whole or not at all, and refuses to replace other files.
+    """Writes one command's outputs atomically, and refuses to replace any other file.
 
-    It can be sent to workers.
+    It can be pickled and sent to workers.
 
     Example:
         >>> owner = Owner("track", force)
@@ -40,8 +40,9 @@ class Owner:
         >>> owner.write(targets[0], content)
 
     Args:
-        command: Whose files these are. What ``convert`` wrote is not for ``track`` to replace.
-        force: Replace any file but an input.
+        command: The command that owns the files. For example, ``track`` may not replace what
+            ``convert`` wrote.
+        force: Replace any file except an input.
     """
 
     def __init__(self, command: str, force: bool = False) -> None:
@@ -53,13 +54,16 @@ class Owner:
         inputs: Iterable[PathLike] = (),
         content_of: Callable[[Path], bytes] | None = None,
     ) -> None:
-        """Raise an InputError if an output is an input or may not be replaced. Writes nothing.
+        """Check that the outputs may be written, without writing anything.
 
         Args:
             outputs: The files to be written.
             inputs: The files to be read, which not even ``force`` replaces.
-            content_of: Gives an output's new bytes, where that is quick. A file that has them
-                already is accepted without a record. It is called up to the first difference.
+            content_of: Gives an output's new bytes, where that is quick. A file that already has
+                them is accepted without a record. The calls stop at the first file that differs.
+
+        Raises:
+            InputError: An output is an input, a folder, or a file that may not be replaced.
         """
         paths = list(map(Path, outputs))
         refuse_overwriting(paths, inputs)
@@ -89,21 +93,27 @@ class Owner:
         recorded = self._recorded(path)
         return bool(recorded) and path.is_file() and self._entry(digest_of(path)) in recorded
 
-    def once_wrote(self, path: Path) -> bool:
+    def has_written(self, path: Path) -> bool:
         """Whether this command wrote a file at ``path``, which may have been changed since."""
         return any(entry.endswith(self._entry("")) for entry in self._recorded(path))
 
     def write(self, path: PathLike, content: bytes | str) -> None:
-        """Save ``content``, as UTF-8 if it is text. See :meth:`writing`."""
+        """Write ``content`` to ``path``, as UTF-8 if it is text. See :meth:`writing`."""
         with self.writing(path) as partial:
             partial.write_bytes(as_bytes(content))
 
     @contextmanager
     def writing(self, path: PathLike) -> Iterator[Path]:
-        """A hidden file to write to, which then takes the place of ``path``.
+        """Write an output atomically, and record its digest.
 
-        The rule is checked at the end, since the file may have been edited during the work. A
-        file that already has the new bytes loses nothing, whoever wrote it.
+        Ownership is checked at the end, since the file may have been edited during the work. A file
+        that already has the new bytes is accepted, whoever wrote it.
+
+        Args:
+            path: The output.
+
+        Yields:
+            The path of a temporary file to write to, which then replaces ``path``.
         """
         path = Path(path)
         with atomic_path(path) as partial:
@@ -118,11 +128,11 @@ class Owner:
                 self._record(path, {old, new} if is_ours else {new})
 
     def adopt(self, path: Path) -> None:
-        """Record an existing file, known by other means to be this command's own, unchanged."""
+        """Record ``path``, which the caller knows to be this command's unchanged output."""
         self._record(path, {self._entry(digest_of(path))})
 
     def remove(self, path: Path) -> None:
-        """Delete an output that is out of date, if it is this command's own and unchanged."""
+        """Delete the outdated output ``path``, if it is this command's own and unchanged."""
         if self.owns(path):
             record = record_path(path)
             path.unlink()
@@ -141,9 +151,15 @@ class Owner:
 
 
 class FolderOwner(Owner):
-    """An Owner of one folder of many images, such as frames, that keeps one record for them all.
+    """An :class:`Owner` for a folder of many images, with one record for all of them.
 
-    The record lies beside the folder, which holds only images. One process writes at a time.
+    The record lies beside the folder, so that the folder holds only images. Only one process may
+    write at a time.
+
+    Args:
+        command: The command that owns the images.
+        folder: The folder of images.
+        force: Replace any file except an input.
     """
 
     def __init__(self, command: str, folder: Path, force: bool = False) -> None:
@@ -166,7 +182,10 @@ class FolderOwner(Owner):
 
 
 def record_path(output: Path) -> Path:
-    """The record of ``output``. Its name is short, and no search for labels fits it."""
+    """Return where the record of ``output`` is kept.
+
+    Its name is short and has no suffix, so a search for label files never finds it.
+    """
     output = output.resolve()
     return (
         output.parent / RECORDS_FOLDER / hashlib.sha256(os.fsencode(output.name)).hexdigest()[:32]

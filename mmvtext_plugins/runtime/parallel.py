@@ -1,4 +1,4 @@
-"""Spreading whole videos over processes or a cluster, with progress."""
+"""Running work in parallel: one video per process or Ray task, and prefetching in a thread."""
 
 from __future__ import annotations
 
@@ -12,23 +12,33 @@ from typing import Any, Callable, Generator, Iterable, Iterator, Sequence, TypeV
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.runtime import local_workers, ray_workers
-from mmvtext_plugins.runtime.attempts import MOST_ATTEMPTS, chosen_cores, in_worker, result_of
+from mmvtext_plugins.runtime.attempts import MAX_ATTEMPTS, chosen_cores, in_worker, unpickle_result
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 # Each process holds one video, so this also bounds memory on a large machine.
-_MOST_PROCESSES = 8
+_MAX_PROCESSES = 8
 
 
 def usable_cores() -> int:
-    """The cores that this process may keep busy. A worker has only its share of the machine."""
+    """Return how many cores this process may use. A worker has only its share of the machine."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     return min(cores, chosen_cores() or cores)
 
 
 def progress(items: Iterable[Job] | None, label: str, total: int | None, unit: str) -> Any:
-    """A bar on standard error that appears only when the work is slow enough to need one."""
+    """Make a progress bar on standard error, which appears only if the work is slow.
+
+    Args:
+        items: What to iterate over, or None for a bar that the caller updates.
+        label: The text before the bar.
+        total: The number of items, if it is known.
+        unit: What one item is called.
+
+    Returns:
+        A ``tqdm`` bar. It is disabled in a worker.
+    """
     from tqdm import tqdm
 
     interval = 0.2 if sys.stderr.isatty() else 10
@@ -45,33 +55,39 @@ def map_videos(
     ray: str | None = None,
     if_lost: Callable[[Job, str], Result] | None = None,
 ) -> Iterator[Result]:
-    """``work`` of each job, in order. A job whose worker dies is tried again in another.
+    """Apply a function to each video in parallel, and retry a job whose worker dies.
 
     Args:
-        jobs: Each is a video, or a tuple that starts with one.
-        workers: The most jobs at a time.
+        work: The function to call with each job.
+        jobs: Each job is a video, or a tuple that starts with one.
+        label: The text of the progress bar.
+        workers: The greatest number of jobs at a time. Locally, the default is one per core, up to
+            8, on Linux, and 1 on other systems.
         ray: The address of a Ray cluster to work on, in place of this machine.
-        if_lost: Gives the result, from the cause, of a job whose worker dies every time.
-            Without it that is an error.
+        if_lost: Gives the result of a job whose worker dies on every attempt, from the job and a
+            description of the cause. Without it, such a job raises an InputError.
+
+    Yields:
+        The result of each job, in the order of ``jobs``.
     """
     if ray is not None:
-        answers = ray_workers.answer_each(work, jobs, workers, ray)
+        results = ray_workers.run_jobs(work, jobs, workers, ray)
     else:
         workers = min(_default_workers() if workers is None else workers, len(jobs))
         if workers < 2:
             yield from progress(map(work, jobs), label, len(jobs), "video")
             return
-        answers = local_workers.answer_each(work, jobs, workers, max(usable_cores() // workers, 1))
-    cause = f"its worker died {MOST_ATTEMPTS} times, from a crash or for lack of memory"
-    early: dict[int, bytes | None] = {}
-    with closing(answers), progress(None, label, len(jobs), "video") as bar:
+        results = local_workers.run_jobs(work, jobs, workers, max(usable_cores() // workers, 1))
+    cause = f"its worker died {MAX_ATTEMPTS} times, from a crash or for lack of memory"
+    finished: dict[int, bytes | None] = {}
+    with closing(results), progress(None, label, len(jobs), "video") as bar:
         for index, job in enumerate(jobs):
-            while index not in early:
-                early.update([next(answers)])
+            while index not in finished:
+                finished.update([next(results)])
                 bar.update()
-            answer = early.pop(index)
-            if answer is not None:
-                yield result_of(answer)
+            pickled = finished.pop(index)
+            if pickled is not None:
+                yield unpickle_result(pickled)
             elif if_lost:
                 yield if_lost(job, cause)
             else:
@@ -79,13 +95,13 @@ def map_videos(
 
 
 def _default_workers() -> int:
-    """Processes are used unasked only where they can be forked.
+    """Return the default number of processes, which is 1 where they cannot be forked.
 
-    Spawning imports the caller's script again, which then needs a ``__main__`` guard.
+    Spawning imports the caller's script again, which would then need a ``__main__`` guard.
     """
     if not local_workers.FORKS or multiprocessing.current_process().daemon:
         return 1
-    return min(usable_cores(), _MOST_PROCESSES)
+    return min(usable_cores(), _MAX_PROCESSES)
 
 
 def _name_of(job: object) -> str:
@@ -95,10 +111,15 @@ def _name_of(job: object) -> str:
 def run_ahead(
     items: Iterable[Job], depth: int, abandon: Callable[[], None] | None = None
 ) -> Generator[Job, None, None]:
-    """``items``, made in another thread and at most ``depth`` before they are used.
+    """Prefetch items in a background thread.
 
     Args:
-        abandon: Is called if the items are given up early, to wake the thread should it be waiting.
+        items: The iterable that the thread reads.
+        depth: The greatest number of items that may wait to be used.
+        abandon: Is called if the consumer stops early, to wake the thread if it is blocked.
+
+    Yields:
+        The items, in order. An error in the thread is raised here.
     """
     made: queue.Queue[tuple[Job] | BaseException | None] = queue.Queue(depth)
     stopped = threading.Event()

@@ -1,7 +1,7 @@
-"""Jobs on a running Ray cluster.
+"""Running jobs on an existing Ray cluster.
 
-We never start one: Ray's head asks the cloud providers' metadata addresses where it is, even with
-its usage statistics and dashboard off.
+We never start a cluster: Ray's head asks the cloud providers' metadata addresses where it is, even
+when its usage statistics and dashboard are off.
 """
 
 from __future__ import annotations
@@ -19,9 +19,9 @@ from urllib.parse import urlsplit
 
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.runtime.attempts import (
-    MOST_ATTEMPTS,
-    Answers,
-    attempt,
+    MAX_ATTEMPTS,
+    JobResults,
+    call_and_pickle,
     chosen_cores,
     worker_variables,
 )
@@ -29,26 +29,38 @@ from mmvtext_plugins.runtime.extras import needs_extra
 
 _SECONDS_TO_CONNECT = 5
 _SECONDS_BETWEEN_COUNTS = 5
-# More than fit, so that no CPU waits for us and an autoscaler sees a reason to grow.
-_TASKS_A_SLOT = 2
+# More tasks than fit, so that no CPU waits for us and an autoscaler sees a reason to grow.
+_TASKS_PER_SLOT = 2
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def answer_each(
+def run_jobs(
     work: Callable[[Any], Any], jobs: Sequence[Any], workers: int | None, address: str
-) -> Answers:
+) -> JobResults:
+    """Run jobs as Ray tasks, and retry a job whose worker dies.
+
+    Args:
+        work: The function to call with each job.
+        jobs: The jobs. Only a few more are submitted than the cluster has room for.
+        workers: The greatest number of tasks at a time, or None to follow the cluster's size.
+        address: The ``HOST:PORT`` of the cluster's head, or ``auto``.
+
+    Yields:
+        Each job's index and pickled result, in the order in which the jobs finish. The result is
+        None if the worker died on every attempt.
+    """
     cores = chosen_cores() or 1
     variables = {name: value for name, value in os.environ.items() if name.startswith("MMVTEXT_")}
     setting = os.getcwd(), {**variables, **worker_variables(cores)}
     with _connected(address) as ray:
-        task = ray.remote(num_cpus=cores, max_retries=MOST_ATTEMPTS - 1)(_answer)
+        task = ray.remote(num_cpus=cores, max_retries=MAX_ATTEMPTS - 1)(_run_task)
         waiting, counted_at, limit = enumerate(jobs), -float("inf"), 0
         running: dict[Any, int] = {}
         try:
             while True:
                 if time.monotonic() > counted_at + _SECONDS_BETWEEN_COUNTS:
                     slots = max(int(ray.cluster_resources().get("CPU", 0)) // cores, 1)
-                    limit, counted_at = workers or _TASKS_A_SLOT * slots, time.monotonic()
+                    limit, counted_at = workers or _TASKS_PER_SLOT * slots, time.monotonic()
                 for index, job in islice(waiting, max(limit - len(running), 0)):
                     running[task.remote(*setting, ray.cloudpickle.dumps((work, job)))] = index
                 if not running:
@@ -78,19 +90,22 @@ def _fetch(ray: Any, done: Any, address: str) -> bytes | None:
         ) from None
 
 
-def _answer(folder: str, variables: dict[str, str], pickled: bytes) -> bytes:
+def _run_task(folder: str, variables: dict[str, str], pickled: bytes) -> bytes:
     def call() -> Any:
-        with _as_on_the_driver(folder, variables):
-            # Only now: it imports libraries that read their number of threads once.
+        with _driver_environment(folder, variables):
+            # Unpickle only now: it imports libraries that read their thread count once.
             work, job = pickle.loads(pickled)
             return work(job)
 
-    return attempt(call)
+    return call_and_pickle(call)
 
 
 @contextmanager
-def _as_on_the_driver(folder: str, variables: dict[str, str]) -> Iterator[None]:
-    """Undone afterwards, since the worker may go on to the caller's own tasks."""
+def _driver_environment(folder: str, variables: dict[str, str]) -> Iterator[None]:
+    """Use the driver's working folder and environment variables in the block.
+
+    They are restored afterwards, since the worker may go on to run the caller's own tasks.
+    """
     if not os.path.isdir(folder):
         raise InputError(
             f"{folder}: is not on {platform.node()}; run from a folder that every machine shares"
@@ -109,9 +124,12 @@ def _as_on_the_driver(folder: str, variables: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    """A connection that the caller has already made is used, and left open."""
+    """Connect to the cluster, and yield the ``ray`` module.
+
+    If the caller has already connected, that connection is used and left open.
+    """
     with located(f"the Ray address {address!r}"):
-        host_and_port = None if address == "auto" else _split(address)
+        host_and_port = None if address == "auto" else _host_and_port(address)
     # Ray reads these on import. By default it tries a wrong address for many minutes.
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
@@ -143,7 +161,7 @@ def _connected(address: str) -> Iterator[Any]:
         ray.shutdown()
 
 
-def _split(address: str) -> tuple[str, int]:
+def _host_and_port(address: str) -> tuple[str, int]:
     try:
         parts = urlsplit(f"//{address}")
         if parts.hostname and parts.port and not parts.path:

@@ -7,16 +7,18 @@ import numpy as np
 
 from mmvtext_plugins.synth.scenarios import FRAME_RATE, Scenario
 
-# A walk and a hand, from 1.3 to 3.1 swings a second.
+# The shake of walking with a handheld camera: 1.3 to 3.1 Hz, in radians per frame.
 _SHAKE_RATES = 2 * np.pi * np.array([1.3, 2.0, 3.1]) / FRAME_RATE
 
 
 class Camera:
-    """Each of its motions swings to and fro at a rate of its own.
+    """A virtual camera over a flat picture. Each motion is a sine wave with its own frequency.
 
     Args:
+        rng: The source of randomness.
+        scenario: Gives the camera's speed and shake.
         size: The view's width and height.
-        centre: The point of the picture that it swings around.
+        centre: The point of the picture that the camera moves around.
     """
 
     def __init__(
@@ -24,15 +26,15 @@ class Camera:
     ) -> None:
         self._size, self._centre = size, centre
         # Pan in x and y, zoom, roll and tilt.
-        self._reach = np.array([0.26 * size[0], 0.2 * size[1], 0.1, 0.06, 0.08 / size[0]])
+        self._amplitude = np.array([0.26 * size[0], 0.2 * size[1], 0.1, 0.06, 0.08 / size[0]])
         self._rate = scenario.pace / 0.26 / FRAME_RATE * rng.uniform(0.5, 1.3, 5)
         self._phase = rng.uniform(0, 2 * np.pi, 5)
         self._shake = scenario.shake * size[0]
         self._shake_phase = self._phase[:2, None] * _SHAKE_RATES * 99
 
     def view(self, time: int) -> np.ndarray:
-        """The homography from the picture to the view."""
-        x, y, zoom, roll, tilt = self._reach * np.sin(self._rate * time + self._phase)
+        """Return the homography from the picture to the view at frame ``time``."""
+        x, y, zoom, roll, tilt = self._amplitude * np.sin(self._rate * time + self._phase)
         x, y = (x, y) + self._shake * np.sin(_SHAKE_RATES * time + self._shake_phase).sum(1)
         cos, sin = np.exp(zoom) * np.cos(roll), np.exp(zoom) * np.sin(roll)
         from_picture, to_view = np.eye(3), np.eye(3)
@@ -43,11 +45,11 @@ class Camera:
         return view
 
     def place(self, quads: np.ndarray, time: int) -> np.ndarray:
-        """Where quads of the picture lie in the view."""
+        """Project ``quads`` from the picture into the view at frame ``time``."""
         return _project(quads - 0.5, self.view(time)) + 0.5
 
     def blurred(self, image: np.ndarray, time: int, defocus: float = 0) -> np.ndarray:
-        """The view ``image`` with the blur of the camera's motion at ``time``."""
+        """Return ``image`` with the motion blur of frame ``time``, and ``defocus`` pixels more."""
         now, later = (_project(self._centre[None], self.view(t)) for t in (time, time + 1))
         blur = 0.2 + 0.15 * np.abs(later - now)[0] + defocus
         return cv2.GaussianBlur(image, (0, 0), blur[0], sigmaY=blur[1])

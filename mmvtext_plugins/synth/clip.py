@@ -1,4 +1,4 @@
-"""One synthetic video: its frames, and the exact truth about them."""
+"""One synthetic video: its frames and its exact ground truth."""
 
 from __future__ import annotations
 
@@ -17,17 +17,21 @@ from mmvtext_plugins.synth.lettering import paste
 from mmvtext_plugins.synth.overlays import Overlay, plan_overlays
 from mmvtext_plugins.synth.real_shots import FootageShot, PhotoShot
 from mmvtext_plugins.synth.scenarios import Scenario
-from mmvtext_plugins.synth.shot import Shot, covered_share
+from mmvtext_plugins.synth.shot import Shot, covered_fraction
 
-# Text that shows less than this is marked unreadable; with next to nothing showing, it has no box.
-_READABLE_SHARE, _LABELLED_SHARE = 0.97, 0.05
+# Fractions of a text that must be visible for it to be readable, and for it to have a box at all.
+_MIN_VISIBLE_TO_READ, _MIN_VISIBLE_TO_LABEL = 0.97, 0.05
 
 
 class Clip:
-    """Iterate over it once for the frames; ``truth`` then describes them.
+    """A synthetic video. Iterate over it once for its BGR frames, and then call :meth:`truth`.
 
     Args:
-        background: A labelled photograph or a video to film. By default the shots are drawn.
+        rng: The source of randomness.
+        scenario: The kind of video.
+        size: The width and height of a frame.
+        frames: The number of frames.
+        background: A labelled photograph or a video to film. By default, the scenes are drawn.
     """
 
     def __init__(
@@ -56,12 +60,13 @@ class Clip:
                 inside = np.ptp(quad[:, 0].clip(0, self._size[0])) / np.ptp(quad[:, 0])
                 self._label(frame, track, quad, overlay.line.text, CAPTION, inside)
                 laid_over.append(quad)
-            showing = showing - covered_share(quads, np.reshape(laid_over, (-1, 4, 2)))
-            for track, quad, text, share in zip(sign_ids, quads, shot.texts, showing):
-                self._label(frame, track, quad, text, SCENE, share)
+            showing = showing - covered_fraction(quads, np.reshape(laid_over, (-1, 4, 2)))
+            for track, quad, text, visible in zip(sign_ids, quads, shot.texts, showing):
+                self._label(frame, track, quad, text, SCENE, visible)
             yield image
 
     def truth(self) -> TextTable:
+        """Return the ground truth of the frames that have been made."""
         frame, track, quad, text, category, readable = zip(*self._rows) if self._rows else [()] * 6
         ever_readable = set(compress(track, readable))
         return TextTable.of(
@@ -76,12 +81,19 @@ class Clip:
         )
 
     def _label(
-        self, frame: int, track: int, quad: np.ndarray, text: str, category: str, share: float
+        self,
+        frame: int,
+        track: int,
+        quad: np.ndarray,
+        text: str,
+        category: str,
+        visible: float,
     ) -> None:
-        if share > _LABELLED_SHARE:
-            self._rows.append((frame, track, quad, text, category, share >= _READABLE_SHARE))
+        if visible > _MIN_VISIBLE_TO_LABEL:
+            self._rows.append((frame, track, quad, text, category, visible >= _MIN_VISIBLE_TO_READ))
 
     def _shots(self) -> Iterator[tuple[Shot | PhotoShot | FootageShot, int, list[int]]]:
+        """For each frame, yield its shot, its index in that shot, and the signs' track ids."""
         while True:
             shot = self._new_shot()
             sign_ids = [next(self._ids) for _ in shot.texts]
@@ -96,8 +108,9 @@ class Clip:
         return Shot(self._rng, self._scenario, self._size)
 
     def _overlays(self) -> Iterator[list[tuple[int, Overlay]]]:
-        say = phrases.varied_subtitle if self._background else phrases.subtitle
-        layers = plan_overlays(self._rng, self._scenario, self._size, self._frames, say)
+        """For each frame, yield the overlays on it with their track ids."""
+        make_text = phrases.varied_subtitle if self._background else phrases.subtitle
+        layers = plan_overlays(self._rng, self._scenario, self._size, self._frames, make_text)
         waiting = [next(layer, None) for layer in layers]
         shown: list[tuple[int, Overlay]] = []
         for frame in range(self._frames):

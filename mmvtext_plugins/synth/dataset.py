@@ -1,4 +1,4 @@
-"""A whole synthetic dataset, laid out as BOVText is."""
+"""Writing a whole synthetic dataset in BOVText's layout."""
 
 from __future__ import annotations
 
@@ -36,6 +36,11 @@ _SIZE_OF_DRAWN, _SIZE_OF_REAL = (640, 360), (960, 544)
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings of a synthetic dataset, as :func:`synthesize` describes them.
+
+    Its ``repr`` is saved in the dataset's ``README.txt``, by which a later run recognises it.
+    """
+
     videos: int
     frames: int
     seed: int
@@ -44,6 +49,7 @@ class Recipe:
     labels: str
 
     def check(self) -> None:
+        """Raise an InputError if a setting is out of range."""
         if self.videos < 1 or self.frames < 1 or self.seed < 0:
             raise InputError("videos and frames must be 1 or more, and the seed 0 or more")
         if not all(64 <= side <= 4096 and side % 2 == 0 for side in self.size):
@@ -54,7 +60,10 @@ class Recipe:
             raise InputError("the labels are exact or paper")
 
     def split_of(self, index: int) -> str:
-        """The last fifth is for testing, so each split has every scenario that it has room for."""
+        """Return ``Train`` or ``Test`` for video ``index``.
+
+        The last fifth is for testing, so each split has every scenario that it has room for.
+        """
         return "Test" if index >= self.videos - max(self.videos // 5, 1) else "Train"
 
 
@@ -78,20 +87,24 @@ def synthesize(
     encoding: str | None = None,
     workers: int | None = None,
 ) -> Path:
-    """Write a labelled dataset of synthetic video, unless this same one is there already.
+    """Write a labelled dataset of synthetic video, unless the same dataset is already there.
 
     Args:
         out: A new or empty folder.
-        videos, frames: How many videos, of which a fifth are for testing, and the frames of each.
-        seed: The same seed gives the same dataset.
-        size: Width and height; by default 640 x 360, or 960 x 544 with ``photos`` or ``footage``.
-        scenarios: The kinds of video, which take turns.
-        labels: ``paper`` labels it as MMVText was labelled, with the exact truth in ``Exact``.
+        videos: The number of videos. A fifth of them are for testing.
+        frames: The number of frames in each video.
+        seed: The random seed. The same seed gives the same dataset.
+        size: The width and height. The default is 640 x 360, or 960 x 544 with ``photos`` or
+            ``footage``.
+        scenarios: The kinds of video, which take turns: any of ``drama``, ``street``, ``news``,
+            ``vlog`` and ``handheld``.
+        labels: ``exact``, or ``paper`` to interpolate from every seventh frame as MMVText's
+            annotators did. The exact truth is then saved in ``Exact``.
         photos: A folder of labelled photographs to film, in place of drawn walls of signs.
-        footage: A video, or a folder of them, to lay captions over. With ``photos`` too, the two
-            take turns.
-        encoding: That of the photographs' label files, if not UTF-8.
-        workers: How many processes to use.
+        footage: A video, or a folder of videos, to lay captions over. If ``photos`` is also given,
+            the two take turns.
+        encoding: The encoding of the photographs' label files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
 
     Returns:
         The folder ``out``.
@@ -130,20 +143,23 @@ def synthesize(
 def _plan(
     recipe: Recipe, sources: Sequence[tuple[Sequence[Any], Sequence[str]]]
 ) -> Iterator[_Video]:
-    """The last fifth of each source's backgrounds is for testing, and is never trained on."""
+    """Choose each video's scenario and background.
+
+    The last fifth of each source's backgrounds is for testing, and is never trained on.
+    """
     for index in range(recipe.videos):
         turn, source = divmod(index, len(sources))
         backgrounds, scenarios = sources[source]
         first_for_testing = len(backgrounds) - max(len(backgrounds) // 5, 1)
         if recipe.split_of(index) == "Test":
             backgrounds = backgrounds[first_for_testing:]
-        elif first_for_testing:  # a lone one has to serve both
+        elif first_for_testing:  # a single background has to serve both splits
             backgrounds = backgrounds[:first_for_testing]
         yield _Video(index, scenarios[turn % len(scenarios)], backgrounds[turn % len(backgrounds)])
 
 
 def _credit(video: _Video) -> str:
-    """The note's line on what a video shows. It changes whenever that picture or its labels do."""
+    """Return the README's line on a video's background. It changes with the picture or labels."""
     if video.background is None:
         return ""
     if isinstance(video.background, Path):

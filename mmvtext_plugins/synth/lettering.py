@@ -1,4 +1,4 @@
-"""One line of text as pixels, with the exact box around it."""
+"""Rendering one line of text as an image, with its exact box."""
 
 from __future__ import annotations
 
@@ -16,7 +16,13 @@ _ABOVE, _BELOW, _BESIDE = 0.98, 0.24, 0.12
 
 
 class Lettering(NamedTuple):
-    """``pixels`` is BGRA, and ``quad`` is in its coordinates."""
+    """A rendered line of text.
+
+    Attributes:
+        text: Its transcription.
+        pixels: Its BGRA image.
+        quad: Its box, in the coordinates of that image.
+    """
 
     text: str
     pixels: np.ndarray
@@ -25,6 +31,7 @@ class Lettering(NamedTuple):
 
 @lru_cache(maxsize=64)
 def load_font(size: int, serif: bool = False) -> ImageFont.FreeTypeFont:
+    """Load the Noto font for Chinese and English at ``size`` pixels, with or without serifs."""
     path = fonts.serif_path() if serif else fonts.sans_path()
     return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
 
@@ -38,6 +45,19 @@ def draw_line(
     board: Sequence[int] | None = None,
     serif: bool = False,
 ) -> Lettering:
+    """Render one line of text.
+
+    Args:
+        text: What to write.
+        size: The font size in pixels.
+        color: The BGR colour of the characters.
+        outline: The BGR colour of an outline around them, if any.
+        board: The BGR colour of an opaque background. By default the background is transparent.
+        serif: Use the serif font.
+
+    Returns:
+        The image and the box of the line.
+    """
     font, pad = load_font(size, serif), size // 3 + 2
     ink, (offset, _) = font.getmask2(text, anchor="ls")
     ink_left, _, ink_right, _ = ink.getbbox() or (0, 0, size, 0)
@@ -63,7 +83,7 @@ def draw_line(
 
 
 def paste(image: np.ndarray, pixels: np.ndarray, left: int, top: int) -> None:
-    """Blend BGRA ``pixels`` into ``image``, as far as they fall inside it."""
+    """Blend the BGRA ``pixels`` into ``image`` at ``left`` and ``top``, clipped to the image."""
     region = image[
         max(top, 0) : max(top + len(pixels), 0), max(left, 0) : max(left + pixels.shape[1], 0)
     ]
@@ -73,5 +93,6 @@ def paste(image: np.ndarray, pixels: np.ndarray, left: int, top: int) -> None:
 
 
 def contrasting_colors(rng: np.random.Generator) -> tuple[list[int], list[int]]:
+    """Return a random dark colour and a random light colour, in random order."""
     dark, light = rng.integers(0, 95, 3).tolist(), rng.integers(175, 256, 3).tolist()
     return (dark, light) if rng.random() < 0.5 else (light, dark)

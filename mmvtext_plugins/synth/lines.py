@@ -1,4 +1,4 @@
-"""Single lines of random text, for pre-training a recogniser on every character that it knows."""
+"""Synthetic images of random text lines, to pre-train a recogniser on its whole dictionary."""
 
 from __future__ import annotations
 
@@ -14,7 +14,13 @@ _LONGEST_CHINESE, _LONGEST_LATIN = 10, 20
 
 
 class RenderedLines:
-    """Line ``index`` is always the same, and is drawn only when it is asked for."""
+    """A sequence of synthetic line images. Each is rendered on demand, and is always the same.
+
+    Args:
+        characters: The dictionary to draw the text from.
+        count: The number of lines.
+        seed: The random seed.
+    """
 
     def __init__(self, characters: Sequence[str], count: int, seed: int) -> None:
         self._seed, self._text = seed, RandomText(characters)
@@ -27,23 +33,24 @@ class RenderedLines:
         return len(self._length)
 
     def aspect_ratios(self) -> np.ndarray:
+        """Estimate each line's ratio of width to height, without rendering it."""
         ratios: np.ndarray = self._length * np.where(self._is_chinese, 0.82, 0.45) + 0.2
         return ratios
 
     def __getitem__(self, index: int) -> tuple[str, np.ndarray, np.ndarray]:
-        """The text, a BGR picture, and the line's quad in it."""
+        """Return the text of line ``index``, its BGR image, and its quad in that image."""
         rng = np.random.default_rng([self._seed, index])
         text = self._text(rng, int(self._length[index]), self._is_chinese[index])
-        ink, ground = contrasting_colors(rng)
+        ink, background = contrasting_colors(rng)
         outlined = rng.random() < 0.4
         line = draw_line(
             text,
             int(rng.integers(14, 36)),
             ink,
-            outline=ground if outlined else None,
+            outline=background if outlined else None,
             serif=rng.random() < 0.25,
         )
-        tones = rng.integers(0, 256, 3) if outlined else ground
+        tones = rng.integers(0, 256, 3) if outlined else background
         patches = np.clip(tones + rng.normal(0, 30 if outlined else 8, (2, 5, 3)), 0, 255)
         image = cv2.resize(patches.astype(np.uint8), line.pixels.shape[1::-1])
         paste(image, line.pixels, 0, 0)

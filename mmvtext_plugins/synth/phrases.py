@@ -1,4 +1,4 @@
-"""What synthetic captions and signs say. Drawn video has few words, so a CPU soon learns them."""
+"""The text of synthetic captions and signs. It has few words, so a CPU learns them quickly."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _SIGN_WORDS = (
 
 
 def characters() -> str:
-    """Every character that can appear, sorted."""
+    """Return every character that :func:`subtitle` and :func:`sign` can use, sorted."""
     chinese = _WHEN + _WHO + _MOOD + _ACTION + _ENDING + _REPLIES + _PLACES + _BUSINESSES
     english = _SUBJECTS + _VERBS + _OBJECTS + _ENGLISH_REPLIES + _SIGN_WORDS
     return "".join(sorted({*"".join(chinese + english), *string.ascii_letters, *string.digits}))
@@ -49,6 +49,7 @@ def _pick(rng: np.random.Generator, options: list[str]) -> str:
 
 
 def subtitle(rng: np.random.Generator, chinese: bool) -> str:
+    """Make a short random sentence, in Chinese if ``chinese`` is true and otherwise in English."""
     if rng.random() < 0.15:
         return _pick(rng, _REPLIES if chinese else _ENGLISH_REPLIES)
     if not chinese:
@@ -59,7 +60,7 @@ def subtitle(rng: np.random.Generator, chinese: bool) -> str:
 
 
 def varied_subtitle(rng: np.random.Generator, chinese: bool) -> str:
-    """Mostly random text from the whole dictionary, for captions over real pictures."""
+    """Make a caption for real backgrounds, usually of random text from the whole dictionary."""
     if rng.random() < 0.2:
         return subtitle(rng, chinese)
     return _whole_dictionary()(rng, int(rng.integers(2, 15 if chinese else 30)), chinese)
@@ -71,6 +72,7 @@ def _whole_dictionary() -> RandomText:
 
 
 def sign(rng: np.random.Generator, chinese: bool) -> str:
+    """Make the random text of a sign, in Chinese if ``chinese`` is true, or else in English."""
     if chinese:
         return _pick(rng, _PLACES) * (rng.random() < 0.8) + _pick(rng, _BUSINESSES)
     words = [_pick(rng, _SIGN_WORDS)]

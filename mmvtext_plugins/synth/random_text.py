@@ -14,7 +14,11 @@ _LETTERS = string.ascii_lowercase + "eeeetttaaooiinnsshrdl"
 
 
 class RandomText:
-    """Makes lines of random Chinese, or of words that look English, from ``characters``."""
+    """A generator of random Chinese lines, and of lines whose words look like English.
+
+    Args:
+        characters: The dictionary. The text uses no other characters.
+    """
 
     def __init__(self, characters: Sequence[str]) -> None:
         self._known = set(characters)
@@ -26,6 +30,8 @@ class RandomText:
         self.has_chinese = bool(self._han)
 
     def __call__(self, rng: np.random.Generator, length: int, chinese: bool) -> str:
+        """Make a line of at most ``length`` characters, in Chinese if ``chinese`` is true."""
+
         def some(options: Sequence[str], count: int) -> str:
             return "".join(options[at] for at in rng.integers(len(options), size=count))
 

@@ -1,4 +1,4 @@
-"""Shots of real pictures: a labelled photograph under a moving camera, or a stretch of footage."""
+"""Shots with real backgrounds: a labelled photograph under a moving camera, or part of a video."""
 
 from __future__ import annotations
 
@@ -20,17 +20,25 @@ from mmvtext_plugins.formats.sources import is_stray
 from mmvtext_plugins.runtime.files import VIDEO_SUFFIXES
 from mmvtext_plugins.synth.camera import Camera
 from mmvtext_plugins.synth.scenarios import Scenario
-from mmvtext_plugins.synth.shot import share_in_view
+from mmvtext_plugins.synth.shot import visible_fraction
 from mmvtext_plugins.video.reader import VideoFile, read_image
 
-# A photograph keeps its own pixels, unless it is more than this many views across and down.
-_MOST_VIEWS = 2
-_LEAST_LEGIBLE_HEIGHT = 8
-_LEAST_SHAKE = 0.003
+# A photograph is scaled down only if it is more than this many frames wide and high.
+_MAX_PHOTO_SCALE = 2
+_MIN_LEGIBLE_HEIGHT = 8
+_MIN_SHAKE = 0.003
 
 
 def find_photos(root: Path, encoding: str | None) -> list[DatasetVideo]:
-    """The photographs with readable text, shuffled. Those of a test split are left alone."""
+    """Find the labelled photographs that have readable text. A test split is not used.
+
+    Args:
+        root: A folder of labelled photographs.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The photographs, shuffled in an order that is always the same.
+    """
     if not root.exists():
         raise InputError(f"{root}: no such file or folder")
     files = [
@@ -47,7 +55,7 @@ def find_photos(root: Path, encoding: str | None) -> list[DatasetVideo]:
 
 
 def find_footage(root: Path) -> list[Path]:
-    """The video ``root`` itself, or the videos under it."""
+    """Return the videos under the folder ``root``, or ``root`` itself if it is a video."""
     found = [
         path
         for path in sorted(root.rglob("*") if root.is_dir() else [root])
@@ -59,7 +67,14 @@ def find_footage(root: Path) -> list[Path]:
 
 
 class PhotoShot:
-    """A labelled photograph, filmed by hand. It is flat, so nothing passes in front of its text."""
+    """A shot of a labelled photograph from a handheld camera. Nothing occludes its text.
+
+    Args:
+        photo: The photograph and its labels.
+        rng: The source of randomness.
+        scenario: Gives the camera's speed and shake.
+        size: The width and height of a frame.
+    """
 
     def __init__(
         self,
@@ -70,30 +85,39 @@ class PhotoShot:
     ) -> None:
         image, labels = read_image(photo.pixels), photo.labels.read()
         self._size, extent = np.array(size), np.array(image.shape[1::-1])
-        scale = min(_MOST_VIEWS * (self._size / extent).max(), 1)
+        scale = min(_MAX_PHOTO_SCALE * (self._size / extent).max(), 1)
         shown = np.maximum(np.rint(extent * scale), 1).astype(int)
         self._image = cv2.resize(image, shown.tolist(), interpolation=cv2.INTER_AREA)
-        self._quads, self._surround = labels.quad * shown / extent, cv2.mean(self._image)[:3]
-        small = Shapes.of(self._quads).short < _LEAST_LEGIBLE_HEIGHT
+        self._quads, self._border_color = labels.quad * shown / extent, cv2.mean(self._image)[:3]
+        small = Shapes.of(self._quads).short < _MIN_LEGIBLE_HEIGHT
         illegible = small | unreadable_rows(labels) | ~labels.text.present
         self.texts = ["###" if lost else text for text, lost in zip(labels.text, illegible)]
         # Around the text, but with as much of the view on the photograph as can be.
         middle, half = self._quads[readable_lines(labels)].mean((0, 1)), self._size / 2
         centre = np.clip(middle, np.minimum(half, shown / 2), np.maximum(shown - half, shown / 2))
-        by_hand = scenario._replace(shake=max(scenario.shake, _LEAST_SHAKE))
-        self._camera = Camera(rng, by_hand, self._size, centre)
+        handheld = scenario._replace(shake=max(scenario.shake, _MIN_SHAKE))
+        self._camera = Camera(rng, handheld, self._size, centre)
 
     def film(self, time: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The picture at ``time``, each line's quad in it, and the share of each that shows."""
+        """Return frame ``time``, each line's quad in it, and the visible fraction of each line."""
         image = cv2.warpPerspective(
-            self._image, self._camera.view(time), self._size.tolist(), borderValue=self._surround
+            self._image,
+            self._camera.view(time),
+            self._size.tolist(),
+            borderValue=self._border_color,
         )
         quads = self._camera.place(self._quads, time)
-        return self._camera.blurred(image, time), quads, share_in_view(quads, self._size)
+        return self._camera.blurred(image, time), quads, visible_fraction(quads, self._size)
 
 
 class FootageShot:
-    """A video from a random frame on, cropped to fill the view. Its own text gets no label."""
+    """A shot cut from a real video, cropped to fill the frame. Its own text gets no label.
+
+    Args:
+        path: The video.
+        rng: Chooses the first frame.
+        size: The width and height of a frame.
+    """
 
     def __init__(self, path: Path, rng: np.random.Generator, size: tuple[int, int]) -> None:
         self._video, self._size = VideoFile(path), np.array(size)
@@ -103,7 +127,7 @@ class FootageShot:
         self.texts: list[str] = []
 
     def film(self, time: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The picture at ``time``, with no quads. At its end the footage starts again."""
+        """Return frame ``time``, with no quads. The video starts again when it ends."""
         image = self._video.read((self._start + time) % len(self._video))
         extent = np.array(image.shape[1::-1])
         width, height = np.maximum(self._size * (extent / self._size).min(), 1).astype(int)

@@ -6,8 +6,16 @@ from typing import NamedTuple
 
 
 class Scenario(NamedTuple):
-    """``signs`` is about how many are in view, and ``pace`` the camera's widths a second.
-    ``shake`` is how far an unsteady hand throws it, in widths.
+    """One kind of synthetic video.
+
+    Attributes:
+        folder: The name of its class folder in the dataset.
+        signs: About how many signs are in view.
+        pace: The camera's speed, in frame widths per second.
+        subtitles: Whether it has subtitles.
+        logo: Whether it has a logo.
+        ticker: Whether it has a ticker.
+        shake: The amplitude of the camera's shake, in frame widths.
     """
 
     folder: str

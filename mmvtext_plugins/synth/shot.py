@@ -1,4 +1,4 @@
-"""One shot: a painted wall of signs, a camera that moves over it, and things that pass in front."""
+"""A drawn shot: a wall of signs, a camera that moves over it, and an occluder that passes by."""
 
 from __future__ import annotations
 
@@ -13,26 +13,34 @@ from mmvtext_plugins.synth.lettering import contrasting_colors, draw_line, paste
 from mmvtext_plugins.synth.scenarios import Scenario
 
 _WALL_SCALE = 1.8
-# Points spread over a quad, as weights of its corners, to measure how much of it shows.
+# A grid of sample points in a quad, as weights of its corners, to measure how much is visible.
 _U, _V = (grid.ravel() for grid in np.meshgrid(np.linspace(0.02, 0.98, 25), [0.2, 0.5, 0.8]))
-_SPREAD = np.stack([(1 - _U) * (1 - _V), _U * (1 - _V), _U * _V, (1 - _U) * _V], axis=1)
+_SAMPLE_POINTS = np.stack([(1 - _U) * (1 - _V), _U * (1 - _V), _U * _V, (1 - _U) * _V], axis=1)
 
 
 class Shot:
+    """A shot of a drawn wall of signs, with camera motion, defocus and a moving occluder.
+
+    Args:
+        rng: The source of randomness.
+        scenario: Gives the number of signs, and the camera's speed and shake.
+        size: The width and height of a frame.
+    """
+
     def __init__(self, rng: np.random.Generator, scenario: Scenario, size: tuple[int, int]) -> None:
         self.size = np.array(size)
         self.wall = _paint_wall(rng, *(self.size * _WALL_SCALE).astype(int))
         self.texts: list[str] = []
         self.quads = np.empty((0, 4, 2))
         for _ in range(rng.poisson(scenario.signs * _WALL_SCALE**2)):
-            self._hang_sign(rng)
+            self._add_sign(rng)
         self._camera = Camera(rng, scenario, self.size, self.size * _WALL_SCALE / 2)
-        self._focus_phase, self._passer_phase = rng.uniform(0, 2 * np.pi, 2)
-        self._passer_color = rng.integers(0, 256, 3).tolist()
-        self._passer_radii = min(size) * rng.uniform([0.06, 0.15], [0.12, 0.3])
-        self._passer_level = size[1] * rng.uniform(0.3, 0.8)
+        self._focus_phase, self._occluder_phase = rng.uniform(0, 2 * np.pi, 2)
+        self._occluder_color = rng.integers(0, 256, 3).tolist()
+        self._occluder_radii = min(size) * rng.uniform([0.06, 0.15], [0.12, 0.3])
+        self._occluder_level = size[1] * rng.uniform(0.3, 0.8)
 
-    def _hang_sign(self, rng: np.random.Generator) -> None:
+    def _add_sign(self, rng: np.random.Generator) -> None:
         color, board = contrasting_colors(rng)
         text = phrases.sign(rng, chinese=rng.random() < 0.5)
         size = max(round(self.size.min() * rng.uniform(0.05, 0.085)), 8)
@@ -53,32 +61,41 @@ class Shot:
                 return
 
     def film(self, time: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The picture at ``time``, each sign's quad in it, and the share of each that shows."""
+        """Return frame ``time``, each sign's quad in it, and the visible fraction of each sign."""
         image = cv2.warpPerspective(self.wall, self._camera.view(time), tuple(self.size.tolist()))
-        passer = np.array(
-            [self.size[0] * (0.5 + np.sin(time / 45 + self._passer_phase)), self._passer_level]
+        occluder = np.array(
+            [self.size[0] * (0.5 + np.sin(time / 45 + self._occluder_phase)), self._occluder_level]
         )
-        axes = tuple(passer.tolist()), tuple((2 * self._passer_radii).tolist()), 0
-        cv2.ellipse(image, axes, self._passer_color, -1, cv2.LINE_AA)
+        axes = tuple(occluder.tolist()), tuple((2 * self._occluder_radii).tolist()), 0
+        cv2.ellipse(image, axes, self._occluder_color, -1, cv2.LINE_AA)
 
         defocus = max(np.sin(time / 13 + self._focus_phase), 0) ** 4 * self.size.min() / 330
         image = self._camera.blurred(image, time, defocus)
 
         quads = self._camera.place(self.quads, time)
-        hidden = (((_SPREAD @ quads - passer) / self._passer_radii) ** 2).sum(2) < 1
-        return image, quads, share_in_view(quads, self.size, hidden)
+        hidden = (((_SAMPLE_POINTS @ quads - occluder) / self._occluder_radii) ** 2).sum(2) < 1
+        return image, quads, visible_fraction(quads, self.size, hidden)
 
 
-def share_in_view(quads: np.ndarray, size: np.ndarray, hidden: ArrayLike = False) -> np.ndarray:
-    """The share of each quad that lies inside a view of ``size``, less its ``hidden`` points."""
-    points = _SPREAD @ quads
+def visible_fraction(quads: np.ndarray, size: np.ndarray, hidden: ArrayLike = False) -> np.ndarray:
+    """Measure the visible fraction of each quad.
+
+    Args:
+        quads: Shape (n, 4, 2).
+        size: The width and height of the frame.
+        hidden: For each quad, a mask of its sample points that are occluded.
+
+    Returns:
+        The fraction of each quad's sample points that are in the frame and not occluded.
+    """
+    points = _SAMPLE_POINTS @ quads
     share: np.ndarray = (np.logical_not(hidden) & ((points >= 0) & (points <= size)).all(2)).mean(1)
     return share
 
 
-def covered_share(quads: np.ndarray, covers: np.ndarray) -> np.ndarray:
-    """The share of each quad that lies under the upright ``covers``."""
-    points, bounds = (_SPREAD @ quads)[:, :, None], upright_bounds(covers)
+def covered_fraction(quads: np.ndarray, covers: np.ndarray) -> np.ndarray:
+    """Return the fraction of each of ``quads`` that lies under the upright quads ``covers``."""
+    points, bounds = (_SAMPLE_POINTS @ quads)[:, :, None], upright_bounds(covers)
     share: np.ndarray = (
         ((points >= bounds[:, :2]) & (points <= bounds[:, 2:])).all(3).any(2).mean(1)
     )

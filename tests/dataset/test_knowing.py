@@ -106,7 +106,7 @@ def test_extract(copy, tmp_path):
 def indexing(monkeypatch, tmp_path):
     """Counts the videos that are read from their files."""
     monkeypatch.setenv("MMVTEXT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(index, "_BYTES_WORTH_INDEXING", 0)
+    monkeypatch.setattr(index, "_MIN_BYTES_TO_CACHE", 0)
     reads = []
     monkeypatch.setattr(
         index, "map_videos", lambda work, jobs, label: reads.extend(jobs) or map(work, jobs)
