@@ -93,6 +93,21 @@ class Page:
             return self.run("return window.errors?.splice(0) ?? []")
         return [entry for entry in self.driver.get_log("browser") if entry["level"] == "SEVERE"]
 
+    def type(self, selector, text):
+        """Unlike Chromium's driver, Firefox's knows Enter and Backspace only by their own codes."""
+        self.find(selector).send_keys(text.replace("\n", "\ue007").replace("\b", "\ue003"))
+
+    def point_at(self, selector):
+        """Click on an element, once the scrolling to it is over."""
+        self.run("arguments[0].scrollIntoView({block: 'center'})", self.find(selector))
+        self.wait_for_paint()
+        self.find(selector).click()
+
+    def wait_for_paint(self):
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        )
+
     def press(self, *keys):
         """Type into whatever has the focus."""
         from selenium.webdriver import ActionChains

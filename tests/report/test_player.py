@@ -156,7 +156,7 @@ def test_correcting_and_saving_the_subtitles(page, video, tmp_path):
     page.find("#next-cue").click()
     wait_for_frame(page, 13)
     assert crop_grey() == pytest.approx(80, abs=12)
-    page.find(".reading").send_keys("\b\b\b八点见", ENTER)
+    page.type(".reading", "\b\b\b八点见\n")
     wait_for_frame(page, 50)
     assert crop_grey() == pytest.approx(240, abs=12)
     page.press(ENTER)

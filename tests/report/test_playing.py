@@ -87,9 +87,7 @@ def wait_for_frame(page, number):
 
 
 def screenshot(page):
-    page.driver.execute_async_script(
-        "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
-    )
+    page.wait_for_paint()
     png = page.find("#stage").screenshot_as_png
     return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR)
 
@@ -100,7 +98,7 @@ def test_a_hit_shows_its_own_frame_with_the_box_in_place(page, tmp_path, name):
     player = view(video, result, tmp_path / "pages" / "page.html")
     assert (player.frames, player.notes) == (FRAMES, [])
     assert (player.video == video) == (VIDEOS[name][1] == "itself")
-    opened(page, player.path).find("#search").send_keys("W 17\n")
+    opened(page, player.path).type("#search", "W 17\n")
     wait_for_frame(page, 18)
     assert page.texts(".hit .text") == ["w17"] and is_boxed(screenshot(page))
 
@@ -129,7 +127,7 @@ def test_markup_stays_text_and_each_appearance_is_a_hit(page, tmp_path):
     hits = [f"00:00.200:00.8{MARKUP}", "00:00.400:00.6no text#7", f"00:04.000:04.2{MARKUP}"]
     assert page.texts(".hit") == hits
     for number in (2, 21, 2):
-        page.find("#search").send_keys("\n" if page.texts("mark") else "八点\n")
+        page.type("#search", "\n" if page.texts("mark") else "八点\n")
         wait_for_frame(page, number)
 
 

@@ -49,7 +49,7 @@ def test_the_page_shows_the_scores_and_answers_to_clicks(page, tmp_path):
     marks = page.run("return [...document.querySelectorAll('#lanes i')].map((i) => i.className)")
     expected = "credited broken_tracks wrong_readings wrong_readings missed_text switch false_text"
     assert marks == expected.split()
-    page.find("#lanes .wrong_readings").click()
+    page.point_at("#lanes .wrong_readings")
     assert page.texts("#tip > *") == [
         "Frames 6 to 7: Wrong readings",
         "True: #1 八点 Exit",
@@ -238,14 +238,14 @@ def test_every_misreading_can_be_found_and_leads_to_its_track(page, tmp_path, mo
     assert page.texts("#misreadings-count, #left-out") == ["562 true tracks", ""]
     page.find("#more").click()
     assert page.texts("#more") == ["Show more (400 of 562 are listed)"]
-    search = page.find("[data-filters=misreadings]")
-    search.send_keys("few")
+    search = "[data-filters=misreadings]"
+    page.type(search, "few")
     assert len(page.texts("#misreadings .true")) == 12 and not page.texts("#more")
-    search.send_keys("\b\b\bw333")
+    page.type(search, "\b\b\bw333")
     page.find("#misreadings .link").click()
     assert page.texts(".lane.chosen > span") == ["#333 w333"] and page.is_in_view(".lane.chosen")
     assert page.texts("#timeline-count")[0].startswith("550 true tracks, and in italics 0 pred")
-    search.send_keys("\b\b\b549")
+    page.type(search, "\b\b\b549")
     page.find("#misreadings .link").click()
     assert "The track that you chose is not among them" in page.texts("#timeline-count")[0]
 
@@ -280,7 +280,7 @@ def test_long_names_tooltips_and_going_back(page, tmp_path):
     page.open(write_report(*zip(*pairs), tmp_path / "r.html").path)
     boxes = "[...document.querySelectorAll('.scroll')]"
     assert page.run(f"return {boxes}.every((one) => one.scrollWidth <= one.clientWidth)")
-    page.find("#lanes i").click()
+    page.point_at("#lanes i")
     assert page.texts("#tip")
     page.run("document.getElementById('lanes').parentElement.scrollTop = 300")
     page.wait("document.getElementById('tip').hidden")
