@@ -1,4 +1,8 @@
-"""Spotting from Python. It lies above ``mm``, since its models may be a spotter's config."""
+"""The Python functions that spot text: detect, track and read it in a video.
+
+This module lies above ``mm`` in the import order, because the models may come from a spotter's
+MMOCR config.
+"""
 
 from __future__ import annotations
 
@@ -27,12 +31,20 @@ with needs_extra("spot"):
 
 
 def load_models(source: PathLike | None = None, lang: str | None = None) -> Models:
-    """Load a detector and a recogniser, to pass to many calls of :func:`spot`.
+    """Load a text detector and a recogniser, so that many calls of :func:`spot` can share them.
 
     Args:
-        source: A folder, two hub repositories or a config. By default ``$MMVTEXT_MODELS``, else
-            PP-OCR's small pair.
-        lang: A language code such as ``ko``, for PP-OCR's recogniser of its script.
+        source: A folder of ONNX files, two Hugging Face repositories (``owner/det,owner/rec``), or
+            a spotter's config file. The default is ``$MMVTEXT_MODELS`` if that is set, and
+            otherwise PP-OCR's small models, which are downloaded once.
+        lang: A language code such as ``ko``, which selects PP-OCR's recogniser for that script.
+
+    Returns:
+        The loaded models, to pass as ``models`` to :func:`spot` or :func:`iter_tracks`.
+
+    Raises:
+        InputError: The models cannot be found or run, or ``lang`` is given for a config or an
+            exported pair, which has its own recogniser.
     """
     source, script = chosen_source(source), script_of(lang)
     folder = Path(source).expanduser()
@@ -60,22 +72,35 @@ def spot(
     stop: float | None = None,
     fps: float | None = None,
 ) -> Spotted:
-    """Find, follow and read all the text in one video. Nothing is written.
+    """Detect, track and read all the text in one video, and return it without writing results.
+
+    Example:
+        >>> found = spot("film.mp4")
+        >>> [(cue.start, cue.end, cue.text) for cue in found.cues]
 
     Args:
-        video: A video, photograph or folder of frames; ``"-"`` or a URL; or an iterable of BGR
-            arrays, or of ``(seconds, array)`` pairs.
-        models: What :func:`load_models` takes or gives.
-        every_frame: Run the detector on all of every frame.
-        words: Give each word a track, in place of each line.
-        subtitles: Look for subtitles and nothing else, which is quicker.
-        lang: As for :func:`load_models`.
-        region: Look only here: left, top, right and bottom, as fractions of the picture.
-        start, stop: Read only from and to these times, in seconds. Results keep the video's times.
-        fps: The frame rate of bare arrays or of a folder of frames. The default is 25.
+        video: The path of a video, a photograph or a folder of frames; ``"-"`` for standard input;
+            a URL; or an iterable of BGR arrays or of ``(seconds, array)`` pairs.
+        models: Models from :func:`load_models`, or a source for it to load.
+        every_frame: Detect and read on all of every frame. This is many times slower.
+        words: Give a track to each word instead of each line.
+        subtitles: Look only for subtitles, which is quicker.
+        lang: A language code such as ``ko``, which selects PP-OCR's recogniser for that script.
+            Models that are already loaded do not accept it.
+        region: The only part of the picture to read: left, top, right and bottom, as fractions of
+            its width and height.
+        start: The time in seconds at which to start reading. The results keep the video's own times
+            and frame numbers.
+        stop: The time in seconds at which to stop reading.
+        fps: The frame rate of arrays without times, or of a folder of frames. The default is 25.
 
     Returns:
-        The ``tracks``, the ``cues``, and every frame's boxes as a ``table()``.
+        A ``Spotted``, with the text ``tracks``, the subtitle ``cues``, and a ``table()`` of every
+        frame's boxes. For a damaged video it holds what could be decoded, and its ``problem`` says
+        where the damage is.
+
+    Raises:
+        InputError: The video has no frame that can be read, or an argument is not valid.
     """
     options = Options(every_frame, words, subtitles, region, start, stop)
     spotted = Spotting(video, _loaded(models, lang), options, fps).run()
@@ -97,15 +122,36 @@ def iter_tracks(
     stop: float | None = None,
     fps: float | None = None,
 ) -> Iterator[Track]:
-    """Give each track of a video or a stream within about three seconds of its end.
+    """Spot a video or a live stream, and yield each track within about three seconds of its end.
 
-    The arguments are those of :func:`spot`. Memory does not grow with the video's length. After
-    Ctrl-C, damage or a lost connection, the tracks that were still open come first, and then the
-    ``KeyboardInterrupt`` or an ``InputError``.
+    Memory does not grow with the video's length. After Ctrl-C, damage or a lost connection, the
+    tracks that were still open are yielded first, and the exception is raised after them.
+
+    Example:
+        >>> for track in iter_tracks("film.mp4"):
+        ...     print(track.start, track.end, track.text)
+
+    Args:
+        video: A path, ``"-"``, a URL or an iterable of frames, as for :func:`spot`.
+        models: Models from :func:`load_models`, or a source for it to load.
+        every_frame: Detect and read on all of every frame. This is many times slower.
+        words: Give a track to each word instead of each line.
+        subtitles: Look only for subtitles, which is quicker.
+        lang: A language code such as ``ko``, which selects PP-OCR's recogniser for that script.
+            Models that are already loaded do not accept it.
+        region: The only part of the picture to read: left, top, right and bottom, as fractions of
+            its width and height.
+        start: The time in seconds at which to start reading. The results keep the video's own times
+            and frame numbers.
+        stop: The time in seconds at which to stop reading.
+        fps: The frame rate of arrays without times, or of a folder of frames. The default is 25.
 
     Yields:
-        Tracks in order of their ends, each with its ``quads``. A track's ``role`` is decided from
-        what came before it.
+        Each ``Track``, in order of end time, with its ``quads``. Its ``role`` is decided only from
+        the text that came before it.
+
+    Raises:
+        InputError: The video cannot be read or is damaged, or the connection was lost.
     """
     options = Options(every_frame, words, subtitles, region, start, stop)
     return Spotting(video, _loaded(models, lang), options, fps).tracks()
@@ -128,18 +174,33 @@ def spot_files(
     workers: int | None = None,
     ray: str | None = None,
 ) -> list[Outcome]:
-    """Spot each video and write its results into ``out``, as ``mmvtext spot`` does.
+    """Spot many videos and write their results into a folder, as ``mmvtext spot`` does.
+
+    A video that fails does not stop the others. One that an earlier run finished with the same
+    models and options is skipped.
 
     Args:
-        formats: May add ``vtt``, ``ass``, ``csv`` and ``jsonl``.
+        videos: One path or several: videos, photographs, folders of either or of frames, URLs, or
+            ``"-"``.
+        out: The folder that receives ``<stem>.json`` and ``<stem>.srt`` for each video.
+        models: A source for :func:`load_models`. Each worker loads the models itself.
+        formats: Further files to write: any of ``vtt``, ``ass``, ``csv`` and ``jsonl``.
+        every_frame: Detect and read on all of every frame. This is many times slower.
+        words: Give a track to each word instead of each line.
+        subtitles: Look only for subtitles, which is quicker.
+        lang: A language code such as ``ko``, which selects PP-OCR's recogniser for that script.
+        region: The only part of the picture to read: left, top, right and bottom, as fractions of
+            its width and height.
+        start: The time in seconds at which to start reading. The results keep the video's own times
+            and frame numbers.
+        stop: The time in seconds at which to stop reading.
         split_languages: Also write ``<stem>.zh.srt`` and ``<stem>.en.srt``.
-        workers: Videos at a time. By default one, or as many as the cluster has room for.
+        workers: How many videos to spot at a time. The default is one, or as many as the Ray
+            cluster has room for.
         ray: The address of a Ray cluster to work on.
 
-    The other arguments are those of :func:`spot`.
-
     Returns:
-        What became of each video.
+        One ``Outcome`` per video, with the ``files`` that were written and any ``error``.
     """
     options = Options(every_frame, words, subtitles, region, start, stop)
     formats = [*formats, *LANGUAGE_KINDS * split_languages]
@@ -157,7 +218,22 @@ def iter_spot_files(
     ray: str | None,
     on_track: Callable[[Track], None] | None = None,
 ) -> Iterator[Outcome]:
-    """As :func:`spot_files`, one outcome at a time. ``on_track`` gets a stream's tracks."""
+    """Do the work of :func:`spot_files`, and yield each video's outcome as it is known.
+
+    Args:
+        videos: As for :func:`spot_files`.
+        out: The folder for the results. It may be None if all the videos are streams.
+        models: A source for :func:`load_models`.
+        lang: A language code for :func:`load_models`.
+        formats: The kinds of file to write besides ``json`` and ``srt``.
+        options: The options that change what is found.
+        workers: How many videos to spot at a time, or None for the default.
+        ray: The address of a Ray cluster to work on, or None.
+        on_track: Called with each track of a stream soon after the track ends.
+
+    Yields:
+        One ``Outcome`` per video.
+    """
     videos = [videos] if isinstance(videos, (str, os.PathLike)) else videos
     get_models = partial(_models_of_batch, os.fspath(models or ""), script_of(lang), uuid.uuid4())
     batch = Batch(None if out is None else Path(out), get_models, formats, options)
@@ -177,5 +253,5 @@ def _loaded(models: Models | PathLike | None, lang: str | None) -> Models:
 
 @lru_cache(maxsize=1)
 def _models_of_batch(source: str, lang: str | None, batch: uuid.UUID) -> Models:
-    """Loaded once a process, and afresh for each batch, which a cluster's worker may outlive."""
+    """Load the models once per process and batch. A cluster's worker may outlive a batch."""
     return load_models(source, lang)

@@ -1,4 +1,4 @@
-"""The ``spot`` command."""
+"""The ``mmvtext spot`` command: its options and what it prints."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _CLOCK = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(\d{1,9}(?:[.,]\d*)?|\.\d+)s
 
 
 def add_commands(commands: Commands) -> None:
+    """Add the ``spot`` command to the subcommands in ``commands``."""
     parser = add_command(commands, "spot", _spot, "Find, follow and read all the text in videos.")
     add = parser.add_argument
     add(
@@ -84,7 +85,7 @@ def _region(text: str) -> tuple[float, ...]:
 
 
 def _spot(arguments: argparse.Namespace) -> int:
-    # The networks and the decoder fill the cores. More threads, for tiny arrays, would only spin.
+    # The networks and the decoder use every core. More threads for tiny arrays would only spin.
     for library in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(library, "1")
     from mmvtext_plugins.api import LANGUAGE_KINDS, Options, iter_spot_files
@@ -93,7 +94,7 @@ def _spot(arguments: argparse.Namespace) -> int:
 
     files = [video for video in arguments.VIDEO if not is_live(video)]
     has_streams = len(files) < len(arguments.VIDEO)
-    if has_streams:  # a service manager stops a stream's reader with this
+    if has_streams:  # a service manager stops the process with SIGTERM; treat that as Ctrl-C
         signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     if others := find_videos(files).passed_over:
         print(

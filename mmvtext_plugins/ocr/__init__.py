@@ -1,1 +1,1 @@
-"""What a detector and a recogniser are: map decoders, PP-OCR, exported models and ONNX runtimes."""
+"""Text detectors and recognisers that run without torch: PP-OCR and exported ONNX models."""

@@ -1,4 +1,4 @@
-"""Quicker forms of PP-OCR's networks for OpenVINO. Each is made once, checked, and cached."""
+"""Faster versions of PP-OCR's networks for OpenVINO. Each is built once, checked and cached."""
 
 from __future__ import annotations
 
@@ -29,21 +29,30 @@ from mmvtext_plugins.ocr.runtimes import (
     with_openvino,
 )
 
-# The quicker form is used if it agrees this well with the exact network, and takes less than this
-# share of its time.
-_LEAST_AGREEMENT, _MOST_TIME = 0.8, 0.95
-_CALIBRATION_SEEDS, _CHECK_SEEDS = range(12), range(12, 16)
-_LINES_IN_A_BATCH, _TEXT_CHANCE = 6, 0.3
+# The faster version is used only if this share of its decisions agree with the original's.
+_LEAST_AGREEMENT = 0.8
+# An 8-bit version must also take less than this share of the original's time.
+_MOST_TIME = 0.95
+# The seeds of the synthetic inputs that calibrate the quantisation.
+_CALIBRATION_SEEDS = range(12)
+# The seeds of the held-out inputs on which the two versions are compared.
+_CHECK_SEEDS = range(12, 16)
+# The number of lines in each synthetic input of a recogniser.
+_LINES_IN_A_BATCH = 6
+# A pixel of a detector's map counts as text above this probability.
+_TEXT_CHANCE = 0.3
+# Raise this when the conversion changes, so that cached networks are built again.
 _VERSION = 2
 
 
 class Recipe(NamedTuple):
-    """How one kind of network is calibrated and checked.
+    """How one kind of network is calibrated for quantisation, and checked afterwards.
 
     Attributes:
         draw_batch: Makes an input from a seed.
-        exact_layers: How many of its first convolutions lose too much in 8 bits.
-        decide: What an output says, as whole numbers that are 0 where there is no text.
+        exact_layers: How many of the first convolutions stay in floating point, because they lose
+            too much in 8 bits.
+        decide: Turns an output into integer decisions, which are 0 where there is no text.
     """
 
     draw_batch: Callable[[int], np.ndarray]
@@ -64,12 +73,16 @@ RECOGNIZER = Recipe(_batch_of_lines, 11, lambda chances: chances.argmax(-1))
 
 
 def uses_int8() -> bool:
-    """Whether to round to 8 bits: on a processor without bf16, unless ``MMVTEXT_INT8`` is 0."""
+    """Return whether to quantise: on a processor without bf16, unless ``MMVTEXT_INT8`` is 0."""
     return openvino_precision() == "f32" and os.environ.get("MMVTEXT_INT8") != "0"
 
 
 def accelerated_file(path: Path, recipe: Recipe) -> Path:
-    """The file of a network that finds nearly the same as the one at ``path``, in less time.
+    """Build, or find in the cache, a faster version of a network with nearly the same output.
+
+    Args:
+        path: The network's ONNX file.
+        recipe: ``DETECTOR`` or ``RECOGNIZER``.
 
     Returns:
         A file in the cache, or ``path`` itself if nothing is gained on this machine.

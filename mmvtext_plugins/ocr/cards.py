@@ -1,4 +1,4 @@
-"""Drawn pictures with text on busy ground, on which a detector is calibrated and checked."""
+"""Synthetic pictures of text on a busy background, for calibrating and checking a detector."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _CHARACTERS = list(string.ascii_letters + string.digits + " ")
 
 
 def draw_card(seed: int) -> np.ndarray:
-    """A BGR picture with blotches of several sizes, some shapes, and lines of text."""
+    """Draw the BGR picture for ``seed``: noise at several scales, shapes and lines of text."""
     rng = np.random.default_rng(seed)
 
     def color() -> list[int]:

@@ -1,4 +1,4 @@
-"""A pair that ``mmvtext export`` wrote: two ONNX models, and how to feed and read them."""
+"""Running the ONNX detector and recogniser that ``mmvtext export`` writes."""
 
 from __future__ import annotations
 
@@ -23,7 +23,14 @@ RECIPE_FILE, DETECTOR_FILE, RECOGNIZER_FILE = "spotter.json", "detector.onnx", "
 
 
 class Pixels(msgspec.Struct):
-    """How a network wants its pixels."""
+    """The preprocessing of a network's input.
+
+    Attributes:
+        channels: The colour channels that the network takes, in order.
+        mean: The value that is subtracted from each channel.
+        std: The value that each channel is then divided by.
+        pad_to: The height and the width are padded to multiples of this.
+    """
 
     channels: Literal["bgr", "rgb", "gray"]
     mean: List[float]
@@ -31,7 +38,7 @@ class Pixels(msgspec.Struct):
     pad_to: int
 
     def batch(self, images: list[np.ndarray]) -> np.ndarray:
-        """From pictures of one size, BGR or grey."""
+        """Stack ``images`` of one size, BGR or grey, into a normalised and padded NCHW batch."""
         stacked = np.stack(images).reshape(len(images), *images[0].shape[:2], -1)
         planes = (stacked[..., ::-1] if self.channels == "rgb" else stacked).transpose(0, 3, 1, 2)
         height, width = planes.shape[2:]
@@ -45,7 +52,14 @@ class Pixels(msgspec.Struct):
 
 
 class DetectorRecipe(msgspec.Struct):
-    """A frame is scaled to fit ``size``: a long and a short side."""
+    """The preprocessing and decoding of an exported detector.
+
+    Attributes:
+        pixels: The preprocessing of its input.
+        size: The long and the short side that a frame is scaled to fit.
+        decoder: The name of the decoder that turns its maps into boxes.
+        settings: That decoder's settings.
+    """
 
     pixels: Pixels
     size: Tuple[int, int]
@@ -53,6 +67,7 @@ class DetectorRecipe(msgspec.Struct):
     settings: Dict[str, Any]
 
     def resized(self, image: np.ndarray) -> np.ndarray:
+        """Return ``image`` scaled to fit ``size``, with its aspect ratio kept."""
         sides = image.shape[1::-1]
         scale = min(max(self.size) / max(sides), min(self.size) / min(sides))
         resized: np.ndarray = cv2.resize(image, [max(int(side * scale + 0.5), 1) for side in sides])
@@ -60,7 +75,16 @@ class DetectorRecipe(msgspec.Struct):
 
 
 class RecognizerRecipe(msgspec.Struct):
-    """``characters`` has "" for an output that writes nothing. With no ``end``, it is CTC."""
+    """The preprocessing and decoding of an exported recogniser.
+
+    Attributes:
+        pixels: The preprocessing of its input.
+        height: The height that a line is scaled to.
+        widths: The least and the greatest width of a scaled line.
+        width_step: The width is rounded to a multiple of this.
+        characters: The character of each output class, or "" for a class that writes nothing.
+        end: The class that ends the text in an attention decoder, or None for CTC.
+    """
 
     pixels: Pixels
     height: int
@@ -70,6 +94,7 @@ class RecognizerRecipe(msgspec.Struct):
     end: Optional[int]
 
     def resized(self, line: np.ndarray) -> np.ndarray:
+        """Return the BGR crop ``line`` at the network's input size, in grey if it needs that."""
         if self.pixels.channels == "gray":
             line = cv2.cvtColor(line, cv2.COLOR_BGR2GRAY)
         width = math.ceil(self.height / len(line) * line.shape[1])
@@ -79,6 +104,7 @@ class RecognizerRecipe(msgspec.Struct):
         return resized
 
     def reading(self, probabilities: np.ndarray) -> Reading:
+        """Decode ``probabilities`` of shape (steps, classes) greedily, and return the reading."""
         if probabilities.shape[1] != len(self.characters):
             raise InputError(f"{RECOGNIZER_FILE} does not fit the characters in {RECIPE_FILE}")
         best = probabilities.argmax(1)
@@ -89,13 +115,21 @@ class RecognizerRecipe(msgspec.Struct):
 
 
 class Recipe(msgspec.Struct):
+    """The contents of ``spotter.json``, which describes an exported detector and recogniser."""
+
     version: Literal[1]
     detector: DetectorRecipe
     recognizer: RecognizerRecipe
 
 
 class ExportedModels:
-    """The detector always sees a frame at the size that its config tested at."""
+    """An exported detector and recogniser, as the models of ``spot``.
+
+    The detector always sees an image at the test size of its config.
+
+    Args:
+        folder: The folder that ``mmvtext export`` wrote.
+    """
 
     def __init__(self, folder: Path) -> None:
         files = recipe, detector, recognizer = [
@@ -116,12 +150,14 @@ class ExportedModels:
         self._recognizer = load_network(recognizer, runtime)
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+        """Detect the text in ``image``, as ``Models.detect`` does, but ignore ``pixels``."""
         resized = self._recipe.detector.resized(image)
         maps = self._detector(self._recipe.detector.pixels.batch([resized]))[0]
         found: Found = self._decode(maps)
         return found.scaled(np.divide(image.shape[1::-1], resized.shape[1::-1]))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
+        """Read the text in the ``quads`` of ``image``, as ``Models.read`` does."""
         recipe = self._recipe.recognizer
         lines = [recipe.resized(rectify(image, quad)) for quad in quads]
         return in_batches_of_one_shape(

@@ -1,4 +1,4 @@
-"""Which of PP-OCR's recognisers reads each language."""
+"""The mapping from language codes to PP-OCR's recognisers."""
 
 from __future__ import annotations
 
@@ -30,10 +30,13 @@ _SCRIPT_OF = {
 
 
 def script_of(language: str | None) -> str | None:
-    """The makers' name for the recogniser of a language, or None for the default one.
+    """Choose the PP-OCR recogniser for a language.
 
     Args:
         language: A code such as ``ko`` or ``zh-TW``, or the name of a script such as ``cyrillic``.
+
+    Returns:
+        PaddlePaddle's name for the recogniser's script, or None for the default recogniser.
     """
     code = (language or "zh").lower().replace("_", "-").partition("-")[0]
     if code not in _SCRIPT_OF:
@@ -44,5 +47,5 @@ def script_of(language: str | None) -> str | None:
 
 
 def repository_of(script: str) -> str:
-    """The makers' hub repository with a script's recogniser."""
+    """Return PaddlePaddle's Hugging Face repository with the recogniser for ``script``."""
     return f"PaddlePaddle/{script}_PP-OCRv5_mobile_rec_onnx"

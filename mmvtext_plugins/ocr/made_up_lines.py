@@ -1,6 +1,7 @@
-"""Drawn lines that need no font and no labels, since a pretrained network says how they read.
+"""Synthetic lines of text that need no font file and no labels.
 
-A recogniser is calibrated on them, and in training is held to what it read in them before.
+They calibrate a recogniser's quantisation. In fine-tuning, the pretrained network's output on them
+is a target, which keeps the recogniser from forgetting.
 """
 
 from __future__ import annotations
@@ -12,8 +13,10 @@ import numpy as np
 
 from mmvtext_plugins.ocr.ppocr_recognition import LINE_HEIGHT
 
-# Lines are drawn at twice their size, so that shrinking smooths them.
-_HEIGHT, _WIDTH = 2 * LINE_HEIGHT, 6 * LINE_HEIGHT
+# Lines are drawn at twice their final size, so that shrinking smooths them.
+_HEIGHT = 2 * LINE_HEIGHT
+_WIDTH = 6 * LINE_HEIGHT
+# One line in this many is Latin text.
 _LATIN_EVERY = 3
 # How a character's square is divided among its components: left, top, right and bottom of each.
 _LAYOUTS = (
@@ -26,7 +29,15 @@ _FONTS = cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COM
 
 
 def draw_lines(count: int, seed: int) -> list[np.ndarray]:
-    """BGR lines of one size: two in three of strokes that look Chinese, the rest of Latin text."""
+    """Draw random lines: two in three of strokes that look Chinese, and the rest of Latin text.
+
+    Args:
+        count: The number of lines.
+        seed: The random seed.
+
+    Returns:
+        BGR images of one size, at the recogniser's input height.
+    """
     rng, lines = np.random.default_rng(seed), []
     for number in range(1, count + 1):
         ink, ground = rng.permutation([rng.integers(0, 110, 3), rng.integers(150, 256, 3)])

@@ -1,4 +1,4 @@
-"""Finding a detector and a recogniser: in a folder, or in their makers' hub repositories."""
+"""Finding PP-OCR's model files and character lists, in a folder or on Hugging Face."""
 
 from __future__ import annotations
 
@@ -29,12 +29,20 @@ _HOW_TO_DOWNLOAD = (
 
 
 def chosen_source(source: PathLike | None) -> str:
-    """``source`` if it is given, else ``$MMVTEXT_MODELS``, else the makers' small pair."""
+    """Return ``source`` if it is given, else ``$MMVTEXT_MODELS``, else PP-OCR's small models."""
     return os.fspath(source or os.environ.get("MMVTEXT_MODELS") or DEFAULT_SOURCE)
 
 
 def find_model_file(source: str, kind: str) -> Path:
-    """The ONNX file of ``kind`` (``det`` or ``rec``), downloaded first if ``source`` is the hub."""
+    """Find a detector's or a recogniser's ONNX file, and download it if necessary.
+
+    Args:
+        source: A folder, or two Hugging Face repositories as ``owner/det,owner/rec``.
+        kind: ``det`` or ``rec``.
+
+    Returns:
+        The local path of the file.
+    """
     folder = Path(source).expanduser()
     if folder.is_dir():
         return _only_model(folder, kind)
@@ -48,7 +56,16 @@ def find_model_file(source: str, kind: str) -> Path:
 
 
 def find_recognizer(source: str, script: str) -> Path:
-    """The recogniser of a script: one named so in the folder ``source``, else the makers'."""
+    """Find the recogniser for a script in a folder, or else download PaddlePaddle's.
+
+    Args:
+        source: The models' source. If it is a folder, a model in it that is named after the script
+            is used.
+        script: A name from :func:`script_of`.
+
+    Returns:
+        The local path of the ONNX file.
+    """
     folder, repository = Path(source).expanduser(), repository_of(script)
     local = [path for path in models_in(folder, "rec") if _script_in(path, folder) == script]
     advice = (
@@ -71,7 +88,7 @@ def _script_in(model: Path, folder: Path) -> str | None:
 
 
 def models_in(folder: Path, kind: str) -> list[Path]:
-    """The ONNX files in ``folder`` or one level down with ``kind`` in their path from there."""
+    """List the ONNX files in ``folder``, or one level down, with ``kind`` in their subpath."""
     models = [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
     named = re.compile(f"(?<![a-z]){kind}", re.IGNORECASE)
     return sorted(path for path in models if named.search(str(path.relative_to(folder))))
@@ -89,7 +106,7 @@ def _only_model(folder: Path, kind: str) -> Path:
 
 
 def read_metadata(model: Path) -> dict[str, str]:
-    """The keys and values that an ONNX file carries beside its graph."""
+    """Return the custom metadata of the ONNX file ``model``."""
 
     def from_session() -> dict[str, str]:
         return dict(open_session(model, optimise=False).get_modelmeta().custom_metadata_map)
@@ -98,9 +115,14 @@ def read_metadata(model: Path) -> dict[str, str]:
 
 
 def read_characters(recognizer: Path, metadata: Mapping[str, str] | None = None) -> list[str]:
-    """A recogniser's characters, from the ``inference.yml`` beside it or else from its metadata.
+    """Read a recogniser's characters from the ``inference.yml`` beside it, or from its metadata.
 
-    A caller that has the ``metadata`` already gives it, and then needs no ONNX Runtime.
+    Args:
+        recognizer: The recogniser's ONNX file.
+        metadata: Its metadata, if the caller has that already. ONNX Runtime is then not needed.
+
+    Returns:
+        The characters in the order of the output classes, without CTC's blank.
     """
     listing = recognizer.with_name(_LISTING)
 

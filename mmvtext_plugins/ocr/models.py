@@ -1,4 +1,4 @@
-"""What spotting needs of a detector and a recogniser."""
+"""The interface between the spotting engine and its detector and recogniser."""
 
 from __future__ import annotations
 
@@ -9,22 +9,28 @@ import numpy as np
 
 from mmvtext_plugins.ocr.maps import Found
 
-# A reading less sure than this is taken for scenery. Shapes are often read as a lone character.
-_LEAST_CONFIDENCE, _LEAST_CONFIDENCE_OF_A_CHARACTER = 0.6, 0.85
-# A full look at a frame has about this many pixels, and no look enlarges it by more than this.
-FULL_FRAME_PIXELS, MOST_ENLARGEMENT = 1280 * 736, 1.5
-# A smaller photograph is enlarged towards the first, and a larger one shrunk to the second.
+# A reading with a lower confidence is taken for a false detection.
+_LEAST_CONFIDENCE = 0.6
+# The same for a single character. It is higher, because shapes are often read as one.
+_LEAST_CONFIDENCE_OF_A_CHARACTER = 0.85
+# The detector's input has about this many pixels when it sees a video frame at full size.
+FULL_FRAME_PIXELS = 1280 * 736
+# No image is enlarged for the detector by more than this factor.
+MOST_ENLARGEMENT = 1.5
+# The range of a photograph's size for the detector. One outside it is resized towards it.
 PHOTO_PIXELS = 1920 * 1088, 3840 * 2176
 
 
 class Reading(NamedTuple):
-    """What a recogniser reads in one box.
+    """The recogniser's output for one box.
 
     Attributes:
-        confidence, weakest: The mean and the least of ``scores``.
-        scores: The probability of each character but the spaces.
-        centres: The middle of each of those, as a share of the box's length. Empty if the
-            recogniser does not say.
+        text: The text that was read.
+        confidence: The mean of ``scores``.
+        weakest: The lowest of ``scores``.
+        scores: The probability of each character other than a space.
+        centres: The centre of each of those characters, as a share of the box's length. It is empty
+            if the recogniser gives no positions.
     """
 
     text: str
@@ -35,6 +41,16 @@ class Reading(NamedTuple):
 
     @classmethod
     def of(cls, text: str, scores: Sequence[float], centres: Sequence[float] = ()) -> Reading:
+        """Build a reading, and compute its confidences.
+
+        Args:
+            text: The text. Spaces at its ends are removed.
+            scores: The probability of each character other than a space.
+            centres: The centre of each of those characters, if that is known.
+
+        Returns:
+            The reading. It is empty, with confidence 0, if there is no text.
+        """
         if not text.strip() or not len(scores):
             return cls("", 0.0, 0.0)
         mean, least = float(np.mean(scores)), float(min(scores))
@@ -42,32 +58,64 @@ class Reading(NamedTuple):
 
 
 class Models(Protocol):
+    """A text detector and a recogniser. ``spot`` accepts any object with these members."""
+
     @property
     def identity(self) -> str:
-        """Changes whenever the results might."""
+        """A string that changes whenever the models' results might change."""
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
-        """The text in a BGR image, looking at about ``pixels`` pixels, or with None in full."""
+        """Detect the lines of text in an image.
+
+        Args:
+            image: A BGR image.
+            pixels: About how many pixels the image should be resized to, or None for the full size.
+
+        Returns:
+            The quads and their scores, in the coordinates of ``image``.
+        """
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        """What each quad of a BGR image reads. The quads are tight, as people draw them."""
+        """Recognise the text in some boxes of an image.
+
+        Args:
+            image: A BGR image.
+            quads: The boxes, of shape (boxes, 4, 2). They are tight, as people draw them.
+
+        Returns:
+            One reading per box.
+        """
 
 
 def is_text(text: str, confidence: float) -> bool:
-    """Whether a reading is sure enough to be reported."""
+    """Return whether a reading of ``text`` has enough ``confidence`` to be reported."""
     least = _LEAST_CONFIDENCE_OF_A_CHARACTER if len(text) == 1 else _LEAST_CONFIDENCE
     return bool(text) and confidence >= least
 
 
 def photo_pixels(photo: np.ndarray) -> int:
-    """The pixels that a detector looks at in a photograph, which it has only one chance to read."""
+    """Return the detector's input size for ``photo``, in pixels.
+
+    It is larger than for a video frame, because a photograph is seen only once.
+    """
     return int(np.clip(photo.shape[0] * photo.shape[1], *PHOTO_PIXELS))
 
 
 def in_batches_of_one_shape(
     read: Callable[[list[Any]], Iterable[Reading]], lines: Sequence[Any], shapes: Sequence[Hashable]
 ) -> list[Reading]:
-    """Padding to the widest would make a reading depend on the other lines of its frame."""
+    """Recognise lines in batches that each hold a single input shape.
+
+    Padding to the widest line would make a reading depend on the other lines of its frame.
+
+    Args:
+        read: Recognises one batch of lines.
+        lines: The recogniser's inputs.
+        shapes: The shape of each line.
+
+    Returns:
+        One reading per line, in the order of ``lines``.
+    """
     rows_of = defaultdict(list)
     for row, shape in enumerate(shapes):
         rows_of[shape].append(row)

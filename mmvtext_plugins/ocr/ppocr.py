@@ -22,18 +22,19 @@ from mmvtext_plugins.ocr.runtimes import Network, fastest_runtime, load_network
 from mmvtext_plugins.runtime.files import fingerprint
 from mmvtext_plugins.video.crops import rectify
 
+# The widths of the lines in one batch add up to no more than this many pixels.
 _MOST_BATCH_COLUMNS = 1088
 
 
 class PPOCR:
-    """A pretrained or fine-tuned PP-OCR pair, as the models of ``spot``.
+    """A pretrained or fine-tuned PP-OCR detector and recogniser, as the models of ``spot``.
 
     On a processor without bf16 most layers run in 8 bits, unless ``MMVTEXT_INT8`` is 0. A
-    photograph, which is seen only once, always gets the exact detector.
+    photograph, which is seen only once, always gets the unquantised detector.
 
     Args:
         source: A folder of ONNX files, or two hub repositories.
-        script: Read with the makers' recogniser of this script, in place of the source's own.
+        script: Use PaddlePaddle's recogniser for this script instead of the source's own.
     """
 
     def __init__(self, source: str, script: str | None = None) -> None:
@@ -50,7 +51,7 @@ class PPOCR:
             if quick_detector == detector
             else load_network(quick_detector, self._runtime)
         )
-        # The recogniser gets ready while the first frame is decoded and looked at.
+        # The recogniser loads in the background while the first frame is decoded and detected.
         pool = ThreadPoolExecutor(1)
         self._decode_line = ppocr_recognition.LineDecoder(read_characters(recognizer), recognizer)
         self._recognizer = pool.submit(load_network, quick_recognizer, self._runtime)
@@ -64,6 +65,7 @@ class PPOCR:
         return load_network(self._path, self._runtime)
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+        """Detect the text in ``image`` at about ``pixels`` pixels, as ``Models.detect`` does."""
         seen, size = ppocr_detection.resized(image, pixels), np.array(image.shape[1::-1])
         batch, in_tiles = ppocr_detection.as_batch(seen), ppocr_detection.in_tiles
         if pixels and pixels < PHOTO_PIXELS[0]:
@@ -73,6 +75,7 @@ class PPOCR:
         return self._decode_maps(maps).scaled(size / seen.shape[1::-1]).clipped(size)
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
+        """Read the text in the ``quads`` of ``image``, as ``Models.read`` does."""
         cuts = ppocr_recognition.with_margins(quads)
         lines = [ppocr_recognition.resized(rectify(image, cut)) for cut in cuts]
         readings = in_batches_of_one_shape(self._read_alike, lines, [line.shape for line in lines])

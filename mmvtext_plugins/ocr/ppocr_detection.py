@@ -1,4 +1,4 @@
-"""How PP-OCR's detector is fed and decoded. ``spot`` and the MMOCR model share all of it."""
+"""Pre- and post-processing for PP-OCR's detector, shared by ``spot`` and the MMOCR model."""
 
 from __future__ import annotations
 
@@ -15,18 +15,23 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.ocr.maps import DBDecoder
 from mmvtext_plugins.ocr.models import FULL_FRAME_PIXELS, MOST_ENLARGEMENT
 
-# Its makers use ImageNet's figures. Those score about the same on real text, but miss a short cue.
+# PaddlePaddle uses ImageNet's values. They score about the same on real text, but miss a short cue.
 MEAN = STD = (127.5, 127.5, 127.5)
-# Its makers expand each box by 1.4, for reading. 1.0 gives the boxes that people draw.
+# PaddlePaddle's unclip ratio is 1.4, which suits reading. 1.0 gives the boxes that people draw.
 DEFAULT_DECODER = DBDecoder(mask_thr=0.3, min_text_score=0.5, min_kernel_width=2, unclip_ratio=1.0)
-# Our training teaches thinner marks, which keep words apart and need more expansion.
+# Our training teaches thinner text kernels, which keep words apart and need more expansion.
 TRAINED_DECODER = dataclasses.replace(DEFAULT_DECODER, unclip_ratio=1.4)
 # The key of the ONNX metadata under which a tuned detector carries its own thresholds.
 SETTINGS_KEY = "mmvtext_settings"
 
+# The sides of the network's input are multiples of this.
 _SIZE_STEP = 32
-# A video's tiles are smaller, since its frames need memory too.
-PHOTO_TILING, VIDEO_TILING, _TILE_OVERLAP = (1280 * 1280, 1024), (768 * 768, 768), 128
+# The most pixels that go into the network untiled, and the longest side of a tile.
+PHOTO_TILING = 1280 * 1280, 1024
+# The same for video. Its tiles are smaller, since its frames need memory too.
+VIDEO_TILING = 768 * 768, 768
+# Neighbouring tiles overlap by about this many pixels.
+_TILE_OVERLAP = 128
 
 Batch = TypeVar("Batch", bound=Any)
 
@@ -37,7 +42,15 @@ class _StoredSettings(msgspec.Struct):
 
 
 def decoder_of(detector: Path, metadata: Mapping[str, str]) -> DBDecoder:
-    """The decoder that a detector's ONNX ``metadata`` asks for, else the default one."""
+    """Build the decoder whose settings a detector's ONNX file carries.
+
+    Args:
+        detector: The file's path, for error messages.
+        metadata: The file's metadata.
+
+    Returns:
+        That decoder, or the default one if the file has no settings.
+    """
     if SETTINGS_KEY not in metadata:
         return DEFAULT_DECODER
     try:
@@ -49,15 +62,20 @@ def decoder_of(detector: Path, metadata: Mapping[str, str]) -> DBDecoder:
 
 
 def metadata_of(decoder: DBDecoder) -> dict[str, str]:
-    """The ONNX metadata from which :func:`decoder_of` gives ``decoder`` back."""
+    """Return the ONNX metadata that stores ``decoder``, for :func:`decoder_of` to read."""
     stored = {"version": 1, "decoder": dataclasses.asdict(decoder)}
     return {SETTINGS_KEY: msgspec.json.encode(stored).decode()}
 
 
 def resized(image: np.ndarray, pixels: int | None = None) -> np.ndarray:
-    """``image`` as the detector sees it: about ``pixels`` in all, with sides in steps of 32.
+    """Resize an image for the detector. It is never enlarged by more than half.
 
-    By default that is a full look at a video's frame. It is never enlarged by more than half.
+    Args:
+        image: A BGR image.
+        pixels: About how many pixels the result should have. The default is a full video frame's.
+
+    Returns:
+        The resized image, whose sides are multiples of 32.
     """
     size, wanted = np.array(image.shape[1::-1]), pixels or FULL_FRAME_PIXELS
     scale = min(math.sqrt(wanted / size.prod()), MOST_ENLARGEMENT)
@@ -67,7 +85,7 @@ def resized(image: np.ndarray, pixels: int | None = None) -> np.ndarray:
 
 
 def as_batch(image: np.ndarray) -> np.ndarray:
-    """A resized BGR image as the network's normalised input."""
+    """Return the resized BGR ``image`` as a normalised NCHW batch of one."""
     batch = np.empty((1, 3, *image.shape[:2]), np.float32)
     for plane, channel, mean, spread in zip(batch[0], cv2.split(image), MEAN, STD):
         cv2.addWeighted(channel, 1 / spread, channel, 0, -mean / spread, plane, cv2.CV_32F)
@@ -80,13 +98,19 @@ def in_tiles(
     concatenate: Callable[[list[Batch], int], Batch] = np.concatenate,  # type: ignore[assignment]
     tiling: tuple[int, int] = PHOTO_TILING,
 ) -> Batch:
-    """The network's maps of ``batch``, an array or a tensor. A large one goes in overlapping tiles.
+    """Run the detector on a batch, in overlapping tiles if the images are large.
 
-    The network weighs its features by their mean over the whole input, and goes blind to a little
-    text in a very large one. Tiles also bound its memory.
+    The network weights its features by their mean over the whole input, so it misses a little text
+    in a very large image. Tiles also limit its memory.
 
     Args:
-        tiling: The most pixels that go in at once, and the longest side of a tile.
+        network: Maps a batch to probability maps of the same height and width.
+        batch: An NCHW array or tensor.
+        concatenate: Joins a list of maps along an axis, such as ``torch.cat`` for tensors.
+        tiling: The most pixels that go in untiled, and the longest side of a tile.
+
+    Returns:
+        The maps of the whole images.
     """
     height, width = batch.shape[2:]
     if height * width <= tiling[0]:

@@ -1,4 +1,4 @@
-"""How PP-OCR's recogniser is fed and decoded. ``spot`` and the MMOCR model share all of it."""
+"""Pre- and post-processing for PP-OCR's recogniser, shared by ``spot`` and the MMOCR model."""
 
 from __future__ import annotations
 
@@ -19,27 +19,40 @@ LINE_HEIGHT = 48
 # Each new input shape costs a runtime some preparation, so lines are padded to a few widths.
 LINE_WIDTHS = (96, 192, 320, 480, 720, 1088, 1600, 2400, 3600)
 
-_WIDEST_AT_ONCE, _WINDOW, _OVERLAP = 1600, 1088, 128
+# In pixels. A wider line is read in overlapping windows.
+_WIDEST_AT_ONCE = 1600
+# The width of each window.
+_WINDOW = 1088
+# The width that neighbouring windows share.
+_OVERLAP = 128
 _NARROWEST_LINE = 8
 _PADDING_SHADE = 128
+# A CTC blank becomes a space if the space has a higher probability than this.
 _LEAST_SPACE = 0.1
+# The network gives one output column, or CTC step, for this many pixels of width.
 _PIXELS_IN_A_COLUMN = 8
 _LEFT_TO_RIGHT = re.compile(r"[A-Za-z][A-Za-z\d .'/:-]*[A-Za-z\d]|\d+(?:[.,:/]\d+)*")
 _MIRRORED = str.maketrans("()[]{}<>«»", ")(][}{><»«")
-# In line heights. A tight box cuts into accents, tails and the marks at a line's ends.
-_MARGIN_ALONG, _MARGIN_ACROSS = 0.25, 0.1
+# In line heights. The margin at a line's ends, where a tight box cuts into punctuation.
+_MARGIN_ALONG = 0.25
+# In line heights. The margin above and below, where a tight box cuts into accents and descenders.
+_MARGIN_ACROSS = 0.1
 
 
 def with_margins(quads: np.ndarray) -> np.ndarray:
-    """The quads to cut out in order to read these tight ones."""
+    """Return tight ``quads`` in reading order, with the margins that the recogniser needs."""
     return grown(reading_order(np.reshape(quads, (-1, 4, 2))), _MARGIN_ALONG, _MARGIN_ACROSS)
 
 
 def placed(reading: Reading, cut: np.ndarray) -> Reading:
-    """``reading`` with its centres, which are columns of the crop, as shares of the tight quad.
+    """Convert a reading's character positions from output columns to shares of the tight quad.
 
     Args:
+        reading: A reading from :class:`LineDecoder`.
         cut: The quad that was cut out, from :func:`with_margins`.
+
+    Returns:
+        The reading with its ``centres`` converted.
     """
     sides = side_lengths(cut)
     length, height = np.maximum(sides[::-1] if is_vertical(cut) else sides, 2)
@@ -52,7 +65,15 @@ def placed(reading: Reading, cut: np.ndarray) -> Reading:
 
 
 def resized(line: np.ndarray, widths: Sequence[int] = LINE_WIDTHS) -> np.ndarray:
-    """A straightened BGR line at the network's height, padded to the first width that holds it."""
+    """Scale a line to the network's height, and pad it to a standard width.
+
+    Args:
+        line: A rectified BGR crop.
+        widths: The standard widths, in rising order. A longer line is squeezed into the last.
+
+    Returns:
+        The line, padded to the first width that holds it.
+    """
     width = min(max(round(line.shape[1] * LINE_HEIGHT / len(line)), _NARROWEST_LINE), widths[-1])
     padded_width = next(step for step in widths if step >= width)
     padded = np.full((LINE_HEIGHT, padded_width, 3), _PADDING_SHADE, np.uint8)
@@ -61,15 +82,22 @@ def resized(line: np.ndarray, widths: Sequence[int] = LINE_WIDTHS) -> np.ndarray
 
 
 def as_batch(lines: list[np.ndarray]) -> np.ndarray:
-    """Resized lines of one width as the network's normalised input."""
+    """Return resized ``lines`` of one width as a normalised NCHW batch."""
     batch: np.ndarray = cv2.dnn.blobFromImages(lines, 1 / STD, mean=(MEAN,) * 3)
     return batch
 
 
 def in_windows(network: Callable[[np.ndarray], np.ndarray], batch: np.ndarray) -> np.ndarray:
-    """The network's output for a batch of lines. Very long ones go in overlapping windows.
+    """Run the recogniser on a batch, in overlapping windows if the lines are very long.
 
-    That bounds its memory, and spares it the padding at their ends.
+    That limits its memory, and skips the padding at the lines' ends.
+
+    Args:
+        network: Maps a batch to probabilities.
+        batch: Lines from :func:`as_batch`.
+
+    Returns:
+        The probabilities, of shape (lines, columns, classes).
     """
     if batch.shape[3] <= _WIDEST_AT_ONCE:
         return network(batch)
@@ -92,23 +120,24 @@ class LineDecoder:
         source: What to call the model in a message.
 
     Attributes:
-        characters: What each output writes: CTC's blank, those listed, then the space.
+        characters: The character of each output class: CTC's blank, those listed, and then the
+            space.
     """
 
     def __init__(self, listed: Sequence[str], source: object) -> None:
         self.characters, self._source = ["", *listed, " "], source
 
     def __call__(self, probabilities: np.ndarray) -> Reading:
-        """The reading of an array of (columns, outputs). Its centres are columns."""
+        """Decode ``probabilities`` of shape (columns, classes). The centres are in columns."""
         space = len(self.characters) - 1
         if probabilities.shape[1] not in (space, space + 1):  # some models have no space
             raise InputError(f"{self._source}: its outputs do not fit its list of characters")
         best = probabilities.argmax(1)
         if probabilities.shape[1] > space:
-            # In small or tight lettering the space comes second to "nothing", but far above noise.
+            # In small or tight lettering a space scores below the blank, but far above noise.
             unsure = (best == 0) & (probabilities[:, space] > _LEAST_SPACE)
             chinese = all(has_chinese(self.characters[code]) for code in best[best > 0])
-            best[unsure & (not chinese)] = space  # there, the characters' pitch says more
+            best[unsure & (not chinese)] = space  # in Chinese, the pitch is a better guide
         firsts = np.flatnonzero(run_starts(best))
         scores = np.maximum.reduceat(probabilities[np.arange(len(best)), best], firsts)
         characters = [self.characters[code] for code in best[firsts]]
@@ -120,9 +149,15 @@ class LineDecoder:
 
 
 def in_logical_order(reading: Reading) -> Reading:
-    """A right-to-left line in the order in which it is typed. The network reads from the left.
+    """Reorder a right-to-left line from visual order, as the network reads it, to typing order.
 
     Numbers and Latin words inside it run from the left, and so keep their order.
+
+    Args:
+        reading: A reading in visual order.
+
+    Returns:
+        The reading with its text, scores and centres in logical order.
     """
     text, order = reading.text, list(range(len(reading.text)))
     for run in _LEFT_TO_RIGHT.finditer(text):
@@ -136,7 +171,7 @@ def in_logical_order(reading: Reading) -> Reading:
 
 
 def _with_chinese_spaces(characters: list[str], columns: np.ndarray) -> str:
-    """The recogniser often skips a space between Chinese characters, whose even pitch shows it."""
+    """Join characters, and restore skipped spaces where the even pitch of Chinese has a gap."""
     chinese = np.array([has_chinese(character) for character in characters], bool)
     between = np.flatnonzero(chinese[1:] & chinese[:-1])
     pitch = np.diff(columns)[between]

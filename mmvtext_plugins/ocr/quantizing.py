@@ -1,4 +1,4 @@
-"""Rounding the convolutions of an OpenVINO graph to 8 bits."""
+"""Post-training quantisation of the convolutions of an OpenVINO graph to 8 bits."""
 
 from __future__ import annotations
 
@@ -11,19 +11,20 @@ from mmvtext_plugins.ocr.runtimes import compile_for_openvino, import_openvino
 
 # Weights get seven bits: without VNNI, the sum of two 8-bit products overflows.
 _WEIGHT_LIMIT = 63
-# From 0 to 1, how far each channel gets a range of its own. More loses less to rounding, and
-# clips more on pictures that are unlike the calibration's.
+# Blends one range for the whole tensor (0) with a range per channel (1). A higher value loses less
+# to rounding, and clips more on pictures that are unlike the calibration's.
 _PER_CHANNEL = 0.4
-# Real pictures go further than drawn ones, so each range is this much wider than was seen.
+# Real pictures give larger activations than synthetic ones, so each range is widened by this
+# factor.
 _HEADROOM = 1.3
-# A convolution with a smaller input only weighs channels, which costs nothing and needs precision.
+# A convolution with a smaller input only weights channels. It is cheap and needs its precision.
 _LEAST_PIXELS = 16
 _LEVELS = 256
 _GEOMETRY = "strides", "pads_begin", "pads_end", "dilations", "auto_pad"
 
 
 class _Activations(NamedTuple):
-    """The range, which takes in 0, and the mean of each channel of a convolution's input."""
+    """The range, which includes 0, and the mean of each channel of a convolution's input."""
 
     low: np.ndarray
     high: np.ndarray
@@ -32,10 +33,11 @@ class _Activations(NamedTuple):
 
 
 def quantize(model: Any, batches: Sequence[np.ndarray], exact_layers: int) -> None:
-    """Make an OpenVINO ``model`` round the inputs and weights of its convolutions, in place.
+    """Quantise the inputs and weights of a model's convolutions, in place.
 
     Args:
-        batches: Inputs of one shape that show how large each activation gets.
+        model: An OpenVINO model.
+        batches: Calibration inputs of one shape, which show the range of each activation.
         exact_layers: How many of the first convolutions to leave as they are.
     """
     convolutions = [
@@ -64,7 +66,7 @@ def _observe(model: Any, nodes: Sequence[Any], batches: Sequence[np.ndarray]) ->
 
 
 def _rounded(node: Any, seen: _Activations) -> Any:
-    """A convolution of whole numbers, and the bias that makes its mean that of ``node``."""
+    """Build the quantised version of a convolution, with a bias that corrects its mean."""
     operations, weights = import_openvino().opset10, node.input_value(1).get_node().get_data()
     # Padding adds zeros, so only a kernel of one pixel can have its input's zero at another level.
     signed = weights.shape[2:] != (1, 1) and seen.low.min() < 0

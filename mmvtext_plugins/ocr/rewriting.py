@@ -1,4 +1,4 @@
-"""Rewrites of an OpenVINO graph that give the same output in less time."""
+"""Optimisations of an OpenVINO graph that give the same output in less time."""
 
 from __future__ import annotations
 
@@ -22,15 +22,16 @@ def rewrite(model: Any) -> None:
 
 
 def constant_of(node: Any, index: int) -> np.ndarray | None:
-    """The value of one input of a node, or None if it is not a constant."""
+    """Return the value of input ``index`` of ``node``, or None if it is not a constant."""
     source = node.input_value(index).get_node()
     return source.get_data() if source.get_type_name() == "Constant" else None
 
 
 def _head_at_low_resolution(last: Any) -> Any:
-    """DB's two transposed convolutions as 1 x 1 ones, whose channels then become the pixels.
+    """Replace the DB head's two transposed convolutions by 1 x 1 ones and a pixel shuffle.
 
-    Maps of one channel waste the vector registers, so the head took a quarter of the time.
+    Maps of one channel waste the vector registers, so the original head takes a quarter of the
+    time.
     """
     chain = []
     for name in _DB_HEAD:
@@ -61,7 +62,7 @@ def _head_at_low_resolution(last: Any) -> Any:
 
 
 def _gate_with_its_shortcut(node: Any) -> Any:
-    """``x + x * gate`` as ``x * (gate + 1)``, which passes over the features only once."""
+    """Replace ``x + x * gate`` by ``x * (gate + 1)``, which reads the features only once."""
     if node.get_type_name() != "Add":
         return None
     shortcut, product = node.input_value(0), node.input_value(1).get_node()

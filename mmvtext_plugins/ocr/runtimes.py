@@ -44,7 +44,7 @@ if sys.platform != "win32":
 
 
 def import_onnxruntime() -> Any:
-    """The ``onnxruntime`` module, with its telemetry off. Import it in no other way.
+    """Import and return ``onnxruntime`` with its telemetry off. Import it in no other way.
 
     A bare import stores a device id, and queues events for upload, under ``~/.cache/Microsoft``.
     """
@@ -56,6 +56,16 @@ def import_onnxruntime() -> Any:
 
 
 def open_session(path: Path, cuda: bool = False, optimise: bool = True) -> Any:
+    """Load a model into ONNX Runtime.
+
+    Args:
+        path: The ONNX file.
+        cuda: Whether to ask for the CUDA provider.
+        optimise: Whether to optimise the graph. Loading is quicker without that.
+
+    Returns:
+        The ``InferenceSession``.
+    """
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, usable_cores()
@@ -84,11 +94,11 @@ def _with_onnxruntime(path: Path, cuda: bool) -> Network:
 
 
 def import_openvino() -> Any:
-    """The ``openvino`` module, with no usage report. Import it in no other way."""
+    """Import and return ``openvino`` with no usage report. Import it in no other way."""
     if "ONEDNN_MAX_CPU_ISA" in os.environ:
         # Its own kernels have a separate limit, and crash if they may use more than oneDNN's.
         os.environ.setdefault("OV_CPU_MAX_ISA", os.environ["ONEDNN_MAX_CPU_ISA"])
-    # Importing its converter, which we do not use, would send one to its makers.
+    # Importing its converter, which we do not use, would send a usage report to Intel.
     blocked = sys.modules.setdefault("openvino.tools.ovc", None) is None  # type: ignore[arg-type]
     try:
         import openvino
@@ -104,24 +114,25 @@ def _core_of_process(process: int) -> Any:
 
 
 def openvino_core() -> Any:
-    """OpenVINO's ``Core``: one for each process, and never freed.
+    """Return OpenVINO's ``Core``. There is one per process, and it is never freed.
 
-    Each core gives the thread a new stack for signals, and puts the former one back when it goes.
-    With two cores that one may have been freed, and the next signal then crashes the process.
+    Each ``Core`` gives the thread a new signal stack, and restores the former one when it is freed.
+    With two of them, the former stack may already be freed, and the next signal then crashes the
+    process.
     """
     return _core_of_process(os.getpid())
 
 
 def openvino_precision() -> str:
-    """What OpenVINO computes in here: ``f32``, or a shorter type if the processor has one."""
-    # It overlooks oneDNN's limit on instructions, and would emulate bf16 at half the speed.
+    """Return OpenVINO's inference precision: ``f32``, or a shorter type if the CPU has one."""
+    # OpenVINO ignores oneDNN's limit on instructions, and would emulate bf16 at half the speed.
     if os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper() in _INSTRUCTIONS_WITHOUT_BF16:
         return "f32"
     return str(openvino_core().get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name())
 
 
 def compile_for_openvino(model: Any) -> Any:
-    """An OpenVINO model, or the file of one, compiled for this process's share of the cores."""
+    """Compile ``model``, an OpenVINO model or its path, for this process's share of the cores."""
     settings: dict[str, Any] = {
         "ENABLE_CPU_PINNING": False,
         "INFERENCE_PRECISION_HINT": openvino_precision(),
@@ -138,7 +149,7 @@ def compile_for_openvino(model: Any) -> Any:
 
 
 def with_openvino(path: Path) -> Network:
-    """The network in an ONNX file or one of OpenVINO's own, for one thread at a time."""
+    """Load the ONNX or OpenVINO file ``path`` as a network, for one thread at a time to call."""
     try:
         request = compile_for_openvino(path).create_infer_request()
     except RuntimeError as error:
@@ -148,13 +159,22 @@ def with_openvino(path: Path) -> Network:
 
 
 def load_network(path: Path, runtime: str) -> Network:
+    """Load a model file as a function from an input batch to its first output.
+
+    Args:
+        path: The model's file.
+        runtime: ``openvino``, ``onnxruntime`` or ``cuda``.
+
+    Returns:
+        The function.
+    """
     return (
         with_openvino(path) if runtime == "openvino" else _with_onnxruntime(path, runtime == "cuda")
     )
 
 
 def installed_runtimes() -> dict[str, str]:
-    """The name of each runtime that is installed, with its package's version."""
+    """Return the package version of each installed runtime, by the runtime's name."""
     versions = {}
     for runtime, packages in _PACKAGES_OF.items():
         for package in packages:
@@ -164,14 +184,32 @@ def installed_runtimes() -> dict[str, str]:
 
 
 def cache_file(path: Path, question: str, suffix: str) -> Path:
-    """Where to keep the answer to a question about the file at ``path``, as that file is now."""
+    """Name the cache file for something that is derived from a file.
+
+    Args:
+        path: The source file. The name changes whenever its size or modification time does.
+        question: A key that says what is derived.
+        suffix: The cache file's suffix.
+
+    Returns:
+        A path in the cache folder, which may not exist yet.
+    """
     status = path.stat()
     key = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {question}"
     return cache_folder() / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}{suffix}"
 
 
 def remembered(path: Path, question: str, answer: Callable[[], Any]) -> Any:
-    """``answer()``, kept between runs for as long as the file at ``path`` stays the same."""
+    """Compute a value from a file once, and cache it on disk until the file changes.
+
+    Args:
+        path: The file that the value depends on.
+        question: A key that says what is computed.
+        answer: Computes the value, which JSON must be able to hold.
+
+    Returns:
+        The cached or newly computed value.
+    """
     file = cache_file(path, question, ".json")
     with suppress(OSError, ValueError):
         return json.loads(file.read_bytes())
@@ -184,7 +222,14 @@ def remembered(path: Path, question: str, answer: Callable[[], Any]) -> Any:
 
 
 def fastest_runtime(detector: Path) -> str:
-    """``$MMVTEXT_RUNTIME`` if set. Otherwise each that works is timed once on this machine."""
+    """Choose the runtime: ``$MMVTEXT_RUNTIME`` if it is set, and otherwise the fastest one.
+
+    Args:
+        detector: The ONNX file on which the runtimes are timed, once per machine.
+
+    Returns:
+        ``openvino``, ``onnxruntime`` or ``cuda``.
+    """
     installed = installed_runtimes()
     if "onnxruntime" not in installed:
         raise ModuleNotFoundError(name="onnxruntime")
@@ -193,11 +238,11 @@ def fastest_runtime(detector: Path) -> str:
         raise InputError(f"MMVTEXT_RUNTIME is {chosen!r}; installed are {', '.join(installed)}")
     if chosen:
         return chosen
-    # Asked on every run: a driver or a library path changes while the packages stay the same.
+    # Checked on every run: a driver or a library path changes while the packages stay the same.
     if "cuda" in installed and _warmed_up(detector, "cuda") is None:
         del installed["cuda"]
-    # Not by a worker's share of the cores, or its GPU: runtimes round differently, and results
-    # must not depend on the number of workers.
+    # The key leaves out a worker's share of the cores and its GPU. Runtimes round differently,
+    # and results must not depend on the number of workers.
     machine = platform.node(), os.cpu_count(), installed
     seconds = partial(_seconds, detector)
     return str(remembered(detector, f"runtime {machine}", lambda: min(installed, key=seconds)))

@@ -1,1 +1,1 @@
-"""All the text in a video, from few calls of a detector and a recogniser."""
+"""Video text spotting: detects, tracks and reads all text, with few calls of the networks."""

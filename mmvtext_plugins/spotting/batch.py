@@ -1,4 +1,4 @@
-"""Spotting many videos: one bad file stops no other, and finished ones are skipped."""
+"""Spotting many videos. A bad file does not stop the others, and finished ones are skipped."""
 
 from __future__ import annotations
 
@@ -22,20 +22,25 @@ from mmvtext_plugins.spotting.video import Spotted, Spotting
 from mmvtext_plugins.spotting.writers import WRITERS
 from mmvtext_plugins.video.sources import is_live, name_of, stem_of
 
-# Raised whenever the engine would find something else, so that earlier results are not skipped.
+# Raise this whenever a change to the engine alters its results, so that videos are spotted again.
 _ENGINE_VERSION = 3
 
 
 @dataclass
 class Outcome:
-    """What became of one video.
+    """The report on one video of a batch.
 
     Attributes:
-        error: Set if it failed, or if its ``files`` lack something: it is damaged, or most of its
-            subtitles are in a script that the recogniser cannot read.
-        note: Set if a few of its subtitles are.
+        video: The video's path, or the name of a stream.
+        files: The result files.
+        skipped: Whether an earlier run had already written the files.
+        error: A message if the video failed or if its ``files`` are incomplete: it is damaged, or
+            most of its subtitles are in a script that the recogniser cannot read.
+        tracks: The number of tracks found.
+        cues: The number of subtitle cues found.
+        note: A message if some subtitle lines cannot be read, and ``error`` does not say so.
         doubtful: The cues that a person should check.
-        interrupted: Ctrl-C ended it early. Its files hold what was found until then.
+        interrupted: Whether Ctrl-C ended it early. Its files hold what was found until then.
     """
 
     video: Path | str
@@ -51,12 +56,14 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Batch:
-    """How to spot each of many videos.
+    """Spots many videos with the same models and options, and writes their results.
 
     Attributes:
-        out: The folder for the results. Streams may do without.
-        get_models: Is called in each process, and keeps what it has loaded.
+        out: The folder for the results. It may be None if all the videos are streams.
+        get_models: Returns the models. Each process calls it for each video, so it should cache
+            them.
         formats: The kinds of file to write, besides ``json`` and ``srt``.
+        options: The options that change what is found.
     """
 
     out: Path | None
@@ -79,10 +86,18 @@ class Batch:
         ray: str | None,
         on_track: Callable[[Track], None] | None = None,
     ) -> Iterator[Outcome]:
-        """Spot the files, then the streams. After Ctrl-C, the outcome comes before the exception.
+        """Spot the files, and then the streams.
+
+        After Ctrl-C, the interrupted video's outcome is yielded before the exception is raised.
 
         Args:
-            on_track: Is given each track of a stream soon after it ends.
+            inputs: Videos, photographs, folders and streams.
+            workers: How many videos to spot at a time, or None for the default.
+            ray: The address of a Ray cluster to work on, or None.
+            on_track: Called with each track of a stream soon after the track ends.
+
+        Yields:
+            One outcome per video.
         """
         streams = list(filter(is_live, inputs))
         videos = find_videos([one for one in inputs if one not in streams]).videos
@@ -116,11 +131,11 @@ class Batch:
             yield self._spot_stream(stream, on_track)
 
     def _spot_file(self, out: Path, job: tuple[Path, str]) -> Outcome:
-        if not out.is_dir():  # making it would strand the results on this machine
+        if not out.is_dir():  # creating it would leave the results on this worker's machine
             raise InputError(f"{out}: is not on {platform.node()}; every machine must share it")
-        # The record is read here, so that a second attempt knows what the first one wrote.
+        # The record of written files is read here, so that a retry sees the first attempt's.
         video, outputs = job[0], Outputs(out, job[1])
-        models = self.get_models()  # a fault here is every video's, and stops the batch
+        models = self.get_models()  # a failure here affects every video, so it stops the batch
         settings = f"{__version__} {_ENGINE_VERSION} {self.options} {models.identity}"
         try:
             files = outputs.finished(video, settings, self._kinds)
@@ -129,12 +144,12 @@ class Batch:
             spotted = Spotting(video, models, self.options).run()
             outcome = _outcome(video, spotted)
             if spotted.interrupted and outputs.has_results():
-                return outcome  # a part must not replace the whole that an earlier run wrote
+                return outcome  # a partial result must not replace that of an earlier run
             complete = not (outcome.error or spotted.interrupted)
             outcome.files = outputs.write(spotted, settings if complete else None, self._kinds)
         except InputError as error:
             return Outcome(video, error=str(error))
-        except Exception as error:  # whatever one file does to a decoder, the others still get done
+        except Exception as error:  # no failure on one file may stop the other files
             return Outcome(video, error=f"{video}: {type(error).__name__}: {error}")
         return outcome
 

@@ -1,4 +1,7 @@
-"""What changes from frame to frame: where, whether at a cut, and whether as a caption appears."""
+"""Frame differencing: finds changed blocks, shot cuts and caption onsets.
+
+An onset is a group of edges that appear between two frames and then stay, as a caption's do.
+"""
 
 from __future__ import annotations
 
@@ -13,43 +16,50 @@ import numpy as np
 from mmvtext_plugins.spotting.settings import ChangeSettings
 from mmvtext_plugins.video.picture import Picture
 
+# The side of a block, in pixels of the reduced frame.
 _BLOCK = 8
+# A larger frame is analysed at half its width and height.
 _MOST_PIXELS_UNHALVED = 300_000
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-# Of 255. A block has changed if two of its pixels have.
+# A block has changed if the mean of its mask, out of 255, reaches this. That takes two pixels.
 _LEAST_CHANGED = 6
-# More onsets at once are a new picture, not captions. A caption's rows have at least this share of
-# the edges of its fullest row.
-_MOST_BOXES, _LEAST_ROW_SHARE = 6, 0.2
+# More onsets than this in one frame mean a new picture, not new captions.
+_MOST_BOXES = 6
+# An onset's box includes the pixel rows with more than this share of the edges of its fullest row.
+_LEAST_ROW_SHARE = 0.2
 
 
 class Moment(NamedTuple):
-    """A frame's number and the time at which it starts."""
+    """A position in a video: a frame's number, and the time in seconds at which it starts."""
 
     number: int
     time: float
 
     @classmethod
     def of(cls, picture: Picture) -> Moment:
+        """Return the moment at which ``picture`` starts."""
         return cls(picture.number, picture.time)
 
 
 @dataclass(eq=False)
 class Frame:
-    """A picture that the engine works on, with what changed in it.
+    """A picture that the engine processes, with the results of frame differencing.
 
     Attributes:
-        skipped: The pictures just before it that were left out, at a high frame rate.
+        picture: The decoded picture.
+        skipped: The pictures just before it that were left out because the frame rate is high.
         following: The next picture's moment, which is when this one ends.
         small: The picture in grey, halved if it is large, and padded to whole blocks.
         block_size: The side of a block, in the picture's pixels.
-        changed: Which blocks differ from the frame before, or have drifted since they last did.
+        changed: A mask of the blocks that differ from the previous frame, or that have gradually
+            come to differ since they last changed.
         cut: Whether a new shot starts here.
-        ahead: The picture that shows a moment later, when even a brief caption is still there.
-        onset_strength: For each row of blocks, the greatest density of edges that appear there as
-            a caption's do, or 0.
-        creeping_strength: The same, with edges that then move a little.
-        onset_boxes: Left, top, right and bottom of each such thing, and its density of new edges.
+        ahead: The picture about ``steady_for`` seconds later, when even a brief caption still
+            shows.
+        small_ahead: The ``small`` version of ``ahead``.
+        onset_strength: For each row of blocks, the greatest density of onset edges, or 0.
+        creeping_strength: The same, but also counting edges that move a little after they appear.
+        onset_boxes: One row per onset: left, top, right, bottom and the density of new edges.
     """
 
     picture: Picture
@@ -67,31 +77,33 @@ class Frame:
 
     @property
     def moment(self) -> Moment:
+        """The frame's number and start time."""
         return Moment.of(self.picture)
 
     @property
     def time(self) -> float:
+        """The frame's start time, in seconds."""
         return self.picture.time
 
     @property
     def reduction(self) -> float:
-        """The size of ``small`` over the picture's."""
+        """The scale of ``small`` relative to the picture."""
         return _BLOCK / self.block_size
 
     @cached_property
     def sharpness(self) -> float:
-        """Greater for a frame with less motion blur than its neighbours."""
+        """The norm of the Laplacian, which is greater in a frame with less motion blur."""
         return float(cv2.norm(cv2.Laplacian(self.small, cv2.CV_16S), cv2.NORM_L2))
 
     def has_onset_in(self, quad: np.ndarray) -> bool:
-        """Whether something like a caption appears with its middle in a quad's upright bounds."""
+        """Return whether the centre of any onset lies in the bounding box of ``quad``."""
         middles = (self.onset_boxes[:, :2] + self.onset_boxes[:, 2:4]) / 2
         return bool(
             len(middles) and ((middles > quad.min(0)) & (middles < quad.max(0))).all(1).any()
         )
 
     def changed_shares(self, bounds: np.ndarray) -> np.ndarray:
-        """The share of changed blocks in each row of (left, top, right, bottom)."""
+        """Return the share of changed blocks in each (left, top, right, bottom) of ``bounds``."""
         sums, (rows, columns) = cv2.integral(self.changed.view(np.uint8)), self.changed.shape
         blocks = np.maximum(bounds // self.block_size, 0).astype(int)
         left, top, right, bottom = np.minimum(blocks, (columns - 1, rows - 1) * 2).T
@@ -104,10 +116,16 @@ class Frame:
 def analyse(
     pictures: Iterable[Picture], end: Callable[[], float], settings: ChangeSettings
 ) -> Iterator[Frame]:
-    """A video's frames, at most about 35 a second, each with its changes.
+    """Sample a video's pictures, and find the changes, cuts and onsets in each.
 
     Args:
-        end: Gives the time at which the last picture ends, once all have been taken.
+        pictures: The video's pictures, in order.
+        end: Returns the time at which the last picture ends. It is called after that picture is
+            read.
+        settings: The thresholds of a change.
+
+    Yields:
+        The sampled frames: at most about 35 a second, with the default settings.
     """
     waiting: deque[tuple[Frame, np.ndarray]] = deque()
     reference = before = None
@@ -148,12 +166,12 @@ def analyse(
 
 
 class Onsets(NamedTuple):
-    """Edges that appear and then stay.
+    """The edges that appear in a frame and then stay, as a caption's do.
 
     Attributes:
-        edges: A mask of them.
-        standing: Each block's density of them, or 0 where they are too few or not quite still.
-        creeping: The same, also where they move a little.
+        edges: A mask of those edges.
+        standing: Their density in each block, or 0 where they are too few or not quite still.
+        creeping: The same, but also counting edges that move a little.
     """
 
     edges: np.ndarray
@@ -162,7 +180,16 @@ class Onsets(NamedTuple):
 
 
 def find_onsets(before: np.ndarray, frame: Frame, settings: ChangeSettings) -> Onsets:
-    """The edges of ``frame`` that were not in ``before``, and that are there a moment later."""
+    """Find the edges that are new in a frame and are still there a moment later.
+
+    Args:
+        before: The ``small`` image of an earlier frame.
+        frame: The frame to compare with it.
+        settings: The thresholds of an onset.
+
+    Returns:
+        The mask of those edges, and their density in each block.
+    """
     jumped = above(cv2.absdiff(frame.small, before), settings.onset_shade)
     new_edges = cv2.bitwise_and(jumped, edges_of(frame.small, settings.edge_shade))
     drift = cv2.absdiff(frame.small, frame.small_ahead)
@@ -211,7 +238,7 @@ def _with_onsets(frame: Frame, before: np.ndarray, ahead: Frame, settings: Chang
 def _sampled(
     pictures: Iterable[Picture], end: Callable[[], float], least_step: float
 ) -> Iterator[tuple[Picture, list[Picture], Moment]]:
-    """The pictures to work on, each with those skipped before it and the moment that it ends."""
+    """Yield each sampled picture, the pictures skipped before it, and the moment it ends."""
     skipped: list[Picture] = []
     held, due = None, -np.inf
     for picture in pictures:
@@ -233,17 +260,17 @@ def _in_whole_blocks(gray: np.ndarray) -> np.ndarray:
 
 
 def edges_of(gray: np.ndarray, shade: int) -> np.ndarray:
-    """A mask of the pixels whose neighbours differ by more than ``shade``."""
+    """Return a mask of the pixels of ``gray`` whose neighbours differ by more than ``shade``."""
     return above(cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, _NEIGHBOURS), shade)
 
 
 def above(image: np.ndarray, shade: int) -> np.ndarray:
-    """A mask, of 0 and 255, of the pixels above ``shade``."""
+    """Return a mask that is 255 where ``image`` is above the grey level ``shade``, else 0."""
     return cv2.threshold(image, shade, 255, cv2.THRESH_BINARY)[1]
 
 
 def block_means(mask: np.ndarray) -> np.ndarray:
-    """The mean of each block of a mask."""
+    """Return the mean of each 8 x 8 block of ``mask``."""
     for _ in range(_BLOCK.bit_length() - 1):  # OpenCV halves far faster than it divides by eight
         mask = cv2.resize(mask, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return mask

@@ -1,4 +1,4 @@
-"""The four stages of ``spot`` in a row: schedule, propagate, associate and finish."""
+"""The spotting engine, which runs the four stages: schedule, propagate, associate and finish."""
 
 from __future__ import annotations
 
@@ -27,8 +27,10 @@ from mmvtext_plugins.spotting.tracks import Track
 from mmvtext_plugins.video.picture import Picture
 
 _FRAMES_AHEAD = 16
-# A new line is worth more looks if it is read this surely, and has this many characters.
-_WELL_READ, _WORDY = 0.8, 2
+# A new line influences the schedule only if it is read with at least this confidence.
+_WELL_READ = 0.8
+# A new line earns the scheduler credit only if it has at least this many characters.
+_WORDY = 2
 
 
 def spot_lines(
@@ -38,11 +40,19 @@ def spot_lines(
     models: Models,
     settings: Settings,
 ) -> Iterator[tuple[Track, np.ndarray]]:
-    """Each line of a video, with its quads, within about three seconds of video after it ends.
+    """Detect, track and read the lines of text in a video's pictures.
 
     Args:
-        end: Gives the time at which the last picture ends, once all have been taken.
+        pictures: The video's pictures, in order.
+        end: Returns the time at which the last picture ends. It is called after that picture is
+            read.
         abandon: Makes ``pictures`` end soon, even if it is waiting for more.
+        models: The detector and the recogniser.
+        settings: The thresholds of every stage.
+
+    Yields:
+        Each line's track and quads, within about three seconds of video after the line ends. There
+        is one quad per frame, or a single one if the line never moved.
     """
     analysed = run_ahead(analyse(pictures, end, settings.change), _FRAMES_AHEAD, abandon)
     with closing(analysed) as frames:
@@ -52,7 +62,7 @@ def spot_lines(
 
 
 class _Engine:
-    """The stages for one video, which starts with the frame ``first``."""
+    """Runs the four stages over one video, which starts with the frame ``first``."""
 
     def __init__(self, first: Frame, models: Models, settings: Settings) -> None:
         self._models, self._settings = models, settings
@@ -62,6 +72,7 @@ class _Engine:
         self._associator = Associator(models, self._propagator, settings)
 
     def run(self, later: Iterable[Frame]) -> Iterator[tuple[Track, np.ndarray]]:
+        """Process the first frame and the ``later`` ones, and yield each track with its quads."""
         for window, findings in self._detected(self._scheduler.windows(later)):
             self._take_in(window, findings)
             yield from self._finished(window.frames[-1].time - self._settings.association.memory)
@@ -70,9 +81,10 @@ class _Engine:
         yield from self._finished(math.inf)
 
     def _detected(self, windows: Iterable[Window]) -> Iterator[tuple[Window, list[Found]]]:
-        """Each window with what its looks found. The detector works on one while the last is used.
+        """Yield each window with the detections of each of its looks.
 
-        It is always exactly one window ahead, so that no result depends on timing.
+        The detector works on the next window while the caller uses this one. It is always exactly
+        one window ahead, so that no result depends on timing.
         """
 
         def detect(window: Window) -> tuple[Window, list[Found]]:
@@ -90,6 +102,7 @@ class _Engine:
                 yield earlier.result()
 
     def _take_in(self, window: Window, findings: list[Found]) -> None:
+        """Propagate the lines through a window, then associate its detections with them."""
         propagator, associator = self._propagator, self._associator
         for frame in window.frames:
             propagator.advance(frame)
@@ -107,7 +120,7 @@ class _Engine:
             associator.take_in(frame, GUESSING, guessed, onsets)
 
     def _learn_from(self, line: Line) -> None:
-        """Tell the scheduler of a new line, so that it looks where that pays."""
+        """Report a new line to the scheduler, so that it looks more often where text appears."""
         if line.best.confidence < _WELL_READ or line.rivals:
             return
         wordy = len(line.best.text) >= _WORDY
@@ -120,7 +133,7 @@ class _Engine:
                 learner.expect_captions(line.quad[:, 1].min(), line.quad[:, 1].max())
 
     def _finished(self, before: float) -> Iterator[tuple[Track, np.ndarray]]:
-        """The tracks of the lines that ended before this time."""
+        """Reread the captions that have ended, and yield the lines that ended ``before``."""
         for line in self._propagator.ended:
             if not line.polished and is_caption_like(line, self._propagator.fine_print):
                 polish(

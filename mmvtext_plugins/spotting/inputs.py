@@ -1,4 +1,4 @@
-"""Which videos, folders of frames and photographs the paths given to ``spot`` stand for."""
+"""Finding the videos, folders of frames and photographs under the paths given to ``spot``."""
 
 from __future__ import annotations
 
@@ -16,22 +16,33 @@ from mmvtext_plugins.runtime.files import (
     split_frame_name,
 )
 
-# These lie beside videos as a matter of course, and nobody expects them to be read.
+# Files that commonly lie beside videos. They are skipped without a message.
 _TEXT_SUFFIXES = tuple(".ass .csv .html .json .jsonl .log .md .nfo .srt .txt .vtt .xml".split())
 
 
 class FoundVideos(NamedTuple):
-    """``passed_over`` has the files under the given folders that might have been videos."""
+    """The result of searching paths for videos.
+
+    Attributes:
+        videos: The videos, folders of frames and photographs to read.
+        passed_over: The other files under the given folders that might have been videos.
+    """
 
     videos: list[Path]
     passed_over: list[Path]
 
 
 def find_videos(inputs: Sequence[PathLike]) -> FoundVideos:
-    """Each video once, in order.
+    """Expand files and folders into a list of videos, each listed once, in order.
 
     A folder stands for the videos under it. If it has none, each folder of numbered images is one
     video, and any other image is a photograph.
+
+    Args:
+        inputs: Paths of files and folders.
+
+    Returns:
+        The videos, and the files that were passed over.
     """
     found: dict[Path, Path] = {}
     others: list[Path] = []
@@ -87,7 +98,7 @@ def _frames_and_photos(files: Sequence[Path]) -> list[Path]:
 
 
 def _are_frames(images: Sequence[Path]) -> bool:
-    """Whether most are named alike but for a number, and no two have the same number."""
+    """Whether most images have the same name apart from a number, and no number repeats."""
     numbered = [parts for image in images if (parts := split_frame_name(image.name))]
     numbers = {number for _, number in numbered}
     alike = max(Counter(prefix for prefix, _ in numbered).values(), default=0)

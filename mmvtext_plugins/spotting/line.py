@@ -1,4 +1,4 @@
-"""What is known of one line of text: where it was, what the detector saw and what it read as."""
+"""The state of one line of text while it is tracked: its path, detections and readings."""
 
 from __future__ import annotations
 
@@ -14,29 +14,34 @@ from mmvtext_plugins.spotting.changes import Frame, Moment
 from mmvtext_plugins.spotting.motion import moved
 from mmvtext_plugins.spotting.propagate.follower import Follower
 
-# A line that stays for hours keeps only so many of each.
-_MOST_SIGHTINGS, _MOST_READINGS = 256, 32
-# In pixels of the detector's input. A box is trusted less if it is lower than this.
+# A line keeps at most this many detections, even if it stays for hours.
+_MOST_SIGHTINGS = 256
+# It keeps at most this many readings.
+_MOST_READINGS = 32
+# In pixels of the detector's input. A box that is less tall than this gets less weight.
 _WELL_SEEN_HEIGHT = 20
-# What a box counts for if the picture's edge may cut off its line.
+# The relative weight of a box whose line may be cut off by the picture's edge.
 _WEIGHT_AT_THE_EDGE = 0.05
-# A reading of fused frames was chosen over the others already, so they must not outvote it.
+# A reading of fused frames has already beaten the other readings, so they must not outvote it.
 _WEIGHT_OF_FUSED_FRAMES = 1e3
-# The share of a new box in the running shape never falls below this.
+# The least share of a new box in the running average of a line's shape, among equal weights.
 _LEAST_GAIN = 0.25
-# The picture around a line is busy if this share of it changes.
+# A line's background is busy if more than this share of the blocks in its box change.
 _BUSY_SHARE = 0.4
 _CORNER_ORDERS = (np.arange(4) + np.arange(4)[:, None]) % 4
 
 
 class Sighting(NamedTuple):
-    """One detection of a line.
+    """One detection of a line, on one frame.
 
     Attributes:
-        quad: In the picture's coordinates at first, and in the line's own once a line has it.
+        moment: The frame on which it was detected.
+        quad: Its corners: in the picture's coordinates at first, and in the line's own coordinates
+            once it has been added to a line.
+        score: The detector's score.
         seen_height: The box's height in the detector's input.
         whole: Whether it is clear of the picture's edges.
-        caption: The detector's chance that it is a caption; NaN if the detector does not say.
+        caption: The detector's probability that it is a caption, or NaN if the detector gives none.
     """
 
     moment: Moment
@@ -48,15 +53,20 @@ class Sighting(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """How far the box is to be trusted, beside others of the same line."""
+        """The weight of this box among the detections of the same line."""
         sharpness = min(self.seen_height / _WELL_SEEN_HEIGHT, 1)
         return self.score**2 * sharpness * (1 if self.whole else _WEIGHT_AT_THE_EDGE) + 1e-6
 
 
 class Vote(NamedTuple):
-    """A reading of a line, of ``quad`` in the line's own coordinates, ``height`` pixels high.
+    """One reading of a line, as a vote on its text.
 
-    ``frames`` is above 1 for a reading of many frames together.
+    Attributes:
+        reading: What the recogniser read.
+        quad: The box that was read, in the line's own coordinates.
+        height: The line's height in pixels when it was read.
+        whole: Whether the box was clear of the picture's edges.
+        frames: The number of frames that a fused reading stands for, and 1 for any other reading.
     """
 
     reading: Reading
@@ -67,33 +77,49 @@ class Vote(NamedTuple):
 
     @property
     def weight(self) -> float:
-        """A high power of the confidence lets one sure reading outvote several blurred ones."""
+        """The weight of this reading in the vote.
+
+        The high power of the confidence lets one confident reading outvote several blurred ones.
+        """
         trust = self.reading.confidence**8 * min(self.height, 2 * _WELL_SEEN_HEIGHT)
         trust *= 1 if self.frames == 1 else _WEIGHT_OF_FUSED_FRAMES * math.log(self.frames)
         return trust * (1 if self.whole else _WEIGHT_AT_THE_EDGE) + 1e-9
 
 
 class Line:
-    """A line of text. Its own coordinates are those of the picture in which it was first seen.
+    """A line of text that is being tracked. It becomes a ``Track`` when it ends.
+
+    The line's own coordinates are those of the picture in which it was first detected.
+
+    Args:
+        follower: Tracks the line's pixels from frame to frame.
+        first: The moment at which the line appears.
+        stop: The first moment at which it is no longer known to be there.
 
     Attributes:
-        first, stop: The moments at which it appears, and at which it is no longer there.
-        poses: Frame numbers, each with the motion from its own coordinates to that frame.
-            Between two of them it moves evenly.
-        holes: Stretches between ``first`` and ``stop`` in which it is not to be reported.
-        looks, misses: How many looks could have seen it, and how many of the latest did not.
-        sudden_start, sudden_end: It came or went from one frame to the next, within a shot.
-        outlasts_cut: It stood while the shot behind it changed.
-        busy_for: The time for which it stood while the picture around it changed.
-        with_camera_for: The time for which it moved as the whole picture did.
-        replaced: It ended because its pixels changed, so no other line there starts before that.
-        suspected, verify_from: It has changed abruptly and awaits a reading, which may be had from
-            this time on.
-        followed: It was legible when it was found, or may be a caption that is not. Otherwise it
-            only marks scenery, so that this is not read again.
-        polished: Its last reading, from all its frames together, has been seen to.
-        turns: The quarter turns that its crop needs, beyond the usual.
-        rivals: Other lines that are other views of the same text.
+        poses: Pairs of a frame number and the motion from the line's own coordinates to that frame.
+            The motion is interpolated linearly between them.
+        holes: Intervals between ``first`` and ``stop`` in which the line is not reported.
+        looks: How many looks could have detected it.
+        misses: How many of the latest looks in a row did not detect it.
+        sudden_start: Whether it appeared from one frame to the next, within a shot.
+        sudden_end: Whether it disappeared in that way.
+        outlasts_cut: Whether it stayed in place across a shot cut.
+        busy_for: The seconds for which it stood still while its background changed.
+        with_camera_for: The seconds for which it moved with the whole picture.
+        replaced: Whether it ended because its pixels changed. No later line in its place can then
+            start before its end.
+        suspected: Whether its pixels have changed abruptly, so that it needs to be read again.
+        verify_from: The earliest time at which it may be read again for that reason.
+        followed: Whether it is tracked: it was legible when it was found, or it may be an illegible
+            caption. Otherwise it only marks a false detection, so that this is not read again.
+        polished: Whether its final reading, from its fused frames, has been made or is not needed.
+        turns: The quarter turns that its crop needs in addition to the usual orientation.
+        rivals: Other lines that duplicate this one: they cover the same text with another box.
+        detections: Its detections, oldest first.
+        votes: Its readings, in order of falling weight.
+        false_alarms: How often it was read again after a change and proved to be the same line.
+        color: The blue, green and red of its strokes, if it stands still.
     """
 
     def __init__(self, follower: Follower, first: Moment, stop: Moment) -> None:
@@ -112,38 +138,45 @@ class Line:
 
     @property
     def quad(self) -> np.ndarray:
-        """Its quad on the latest frame that it was followed to."""
+        """The line's quad on the latest frame that it was tracked to."""
         return self.follower.quad
 
     @property
     def best(self) -> Reading:
-        """Its weightiest reading."""
+        """The reading with the greatest weight."""
         return self.votes[0].reading
 
     @property
     def has_moved(self) -> bool:
+        """Whether the line has moved in the picture at any time."""
         return len(self.poses) > 1
 
     @property
     def legible(self) -> bool:
-        """Whether it reads as something. Scenery often reads, unsurely, as a character or two."""
+        """Whether the best reading is confident enough for the line to be text.
+
+        A short reading needs more confidence, because background often reads as a character or two.
+        """
         settings, best = self.follower.settings, self.best
         return best.confidence >= (
             settings.legible if len(best.text) > 2 else settings.legible_if_short
         )
 
     def is_due(self, time: float) -> bool:
-        """Whether it has waited long enough for the reading that it needs."""
+        """Return whether the line needs to be read again, and may be read at ``time``."""
         return self.suspected and time >= self.verify_from
 
     def note_surroundings(
         self, follower: Follower, before: Frame, frame: Frame, share: float
     ) -> None:
-        """Collect the signs of whether it is laid over the picture or is a part of it.
+        """Accumulate evidence of whether the line is an overlay or a part of the scene.
 
         Args:
-            follower: What took it from ``before`` to ``frame``, or back.
-            share: Of the blocks in its box, those that changed.
+            follower: The follower that has just stepped between the two frames, in either
+                direction.
+            before: The earlier frame.
+            frame: The later frame.
+            share: The share of the blocks in the line's box that changed.
         """
         if not follower.strokes:
             self.with_camera_for += (frame.time - before.time) * follower.went_with_camera
@@ -152,11 +185,11 @@ class Line:
             self.outlasts_cut |= frame.cut
 
     def reads_as(self, reading: Reading) -> bool:
-        """Whether it has had a reading with the same letters and digits."""
+        """Return whether any earlier reading has the same letters and digits as ``reading``."""
         return any(normalize(vote.reading.text) == normalize(reading.text) for vote in self.votes)
 
     def add_sighting(self, sighting: Sighting) -> None:
-        """Take in a detection on the latest frame, and move the line's shape towards it."""
+        """Add a ``detection`` on the latest frame, and move the line's shape towards it."""
         sighting = sighting._replace(quad=self._own(sighting.quad))
         self.sightings.append(sighting)
         if len(self.sightings) > _MOST_SIGHTINGS:
@@ -169,24 +202,36 @@ class Line:
         self.looks, self.misses = self.looks + 1, 0
 
     def add_reading(self, reading: Reading, quad: np.ndarray, whole: bool) -> None:
-        """Take in a reading of ``quad`` on the latest frame."""
+        """Add a reading that was made on the latest frame.
+
+        Args:
+            reading: What the recogniser read.
+            quad: The box that was read, in the picture's coordinates.
+            whole: Whether the box is clear of the picture's edges.
+        """
         self.add_votes([Vote(reading, self._own(quad), self.follower.height, whole)])
 
     def conclude(self, reading: Reading, quad: np.ndarray) -> None:
-        """Take a reading of all its frames together, and its box, over all that came before."""
+        """Add the reading of the line's fused frames, which outweighs all earlier readings.
+
+        Args:
+            reading: What the recogniser read.
+            quad: The box that was read. It replaces the line's shape if the two differ much.
+        """
         own = self._own(quad)
         if np.abs(own - self.follower.shape).max() > self.follower.height / 3:
             self.follower.shape = own
             self.sightings = [one._replace(quad=own) for one in self.sightings]
-        # If it ended and was found again, the longer showing had the more frames to go by.
+        # A line that was found again has several such readings. The longest showing counts most.
         frames = self.stop.number - self.first.number
         self.add_votes([Vote(reading, own, self.follower.height, True, frames)])
 
     def add_votes(self, votes: list[Vote]) -> None:
+        """Add ``votes``, and keep only the readings with the greatest weights."""
         self.votes = sorted(self.votes + votes, key=lambda vote: -vote.weight)[:_MOST_READINGS]
 
     def poses_at(self, numbers: np.ndarray) -> np.ndarray:
-        """The motion from its own coordinates to each of these frames."""
+        """Return the motion from the line's own coordinates to each frame in ``numbers``."""
         known = np.array([number for number, _ in self.poses])
         poses = np.array([pose for _, pose in self.poses])
         place = np.interp(numbers, known, np.arange(len(known)))
@@ -196,15 +241,16 @@ class Line:
         return between
 
     def quad_at(self, number: int) -> np.ndarray:
-        """Its quad on one frame, with the shape that it has now."""
+        """Return the line's quad on frame ``number``, using its current shape."""
         pose = self.poses_at(np.array([number]))[0] if self.has_moved else self.poses[0][1]
         return moved(self.follower.shape, pose)
 
     def follow_on_from(self, earlier: Line, longest_gap: float) -> None:
-        """Take over the past of ``earlier``, which is this line before it was lost.
+        """Merge an ended line into this one, which is the same text found again.
 
         Args:
-            longest_gap: The longest time between the two for which the line is taken to be there.
+            earlier: The ended line. Its path, detections, readings and rivals are taken over.
+            longest_gap: In seconds. A longer gap between the two lines becomes a hole.
         """
         stood = not (earlier.has_moved or self.has_moved) and _is_near(earlier.quad, self.quad)
         shapes = earlier.follower.shape, self.follower.shape
@@ -233,19 +279,20 @@ class Line:
             self.add_rival(rival)
 
     def add_rival(self, other: Line) -> None:
+        """Record, on both lines, that ``other`` covers the same text as this one."""
         if other is not self and other not in self.rivals:
             self.rivals.append(other)
             other.rivals.append(self)
 
     def _own(self, quad: np.ndarray) -> np.ndarray:
-        """A quad of the latest frame in the line's coordinates, with its corners in like order."""
+        """Convert a quad on the latest frame to the line's coordinates and corner order."""
         orders = moved(quad, np.linalg.inv(self.follower.pose))[_CORNER_ORDERS]
         own: np.ndarray = orders[np.square(orders - self.follower.shape).sum((1, 2)).argmin()]
         return own
 
 
 def quads_of(items: Sequence[Line] | Sequence[Sighting]) -> np.ndarray:
-    """The quads of some lines on the latest frame, or of some detections, as one array."""
+    """Return the quads of ``items``, which are lines or detections, with shape (items, 4, 2)."""
     return np.array([item.quad for item in items], np.float64).reshape(-1, 4, 2)
 
 
@@ -256,7 +303,7 @@ def _is_near(quad: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _similarity(quad: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """The shift and zoom that bring ``quad`` closest to ``target``."""
+    """The translation and scaling that bring ``quad`` closest to ``target``."""
     centres = quad.mean(0), target.mean(0)
     zoom = np.linalg.norm(target - centres[1]) / (np.linalg.norm(quad - centres[0]) + 1e-6)
     x, y = centres[1] - zoom * centres[0]

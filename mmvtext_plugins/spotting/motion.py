@@ -1,4 +1,4 @@
-"""Motions of the picture's plane, as 3 x 3 affine matrices, and the camera's own."""
+"""Affine motions of the image plane, as 3 x 3 matrices, and camera motion estimation."""
 
 from __future__ import annotations
 
@@ -8,36 +8,58 @@ import numpy as np
 from mmvtext_plugins.video.picture import Picture
 
 NO_MOTION = np.eye(3)
-_FLOW_PIXELS, _FLOW_POINTS = 70_000, 80
-_FLOW_WINDOW, _FLOW_LEVELS, _FLOW_ROUNDS = (15, 15), 3, 8
-_LEAST_TEXTURE, _LEAST_AGREEING, _AGREEMENT_PIXELS = 1e-3, 5, 0.7
+# Optical flow is computed on a frame that is halved until it has at most this many pixels.
+_FLOW_PIXELS = 70_000
+# The flow is sampled on a grid of about this many points.
+_FLOW_POINTS = 80
+# The Lucas-Kanade window, in pixels.
+_FLOW_WINDOW = 15, 15
+# The highest pyramid level that it uses.
+_FLOW_LEVELS = 3
+# The most iterations at each level.
+_FLOW_ROUNDS = 8
+# A point is not tracked if the least eigenvalue of its gradient matrix is below this.
+_LEAST_TEXTURE = 1e-3
+# A motion needs at least this many RANSAC inliers.
+_LEAST_AGREEING = 5
+# The greatest error of an inlier, in pixels of the reduced frame.
+_AGREEMENT_PIXELS = 0.7
 
 
 def moved(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
-    """``points`` after ``motion``, or after each of several motions."""
+    """Return ``points`` transformed by ``motion``, which is one matrix or a stack of them."""
     places: np.ndarray = points @ motion[..., :2, :2].swapaxes(-1, -2) + motion[..., None, :2, 2]
     return places
 
 
 def shifted(motion: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """``motion`` followed by a shift."""
+    """Return ``motion`` followed by the translation ``shift``."""
     result = motion.copy()
     result[:2, 2] += shift
     return result
 
 
 def zoomed(motion: np.ndarray, zoom: float, centre: np.ndarray) -> np.ndarray:
-    """``motion`` followed by a zoom about a point."""
+    """Return ``motion`` followed by a scaling of ``zoom`` about the point ``centre``."""
     return shifted(motion * [[zoom], [zoom], [1]], (1 - zoom) * centre)
 
 
 def zoom_of(motion: np.ndarray) -> float:
-    """How many times larger ``motion`` makes things."""
+    """Return the scale factor of ``motion``."""
     return float(abs(motion[0, 0] * motion[1, 1] - motion[0, 1] * motion[1, 0]) ** 0.5)
 
 
 def camera_motion(before: Picture, after: Picture) -> np.ndarray:
-    """The shift, turn and zoom that most of the picture makes; none if too little of it agrees."""
+    """Estimate the camera's motion between two pictures, by sparse optical flow and RANSAC.
+
+    Args:
+        before: The earlier picture.
+        after: The later picture.
+
+    Returns:
+        The translation, rotation and scaling that most of the picture undergoes, as a 3 x 3 matrix.
+        It is the identity if too few points agree.
+    """
     level = max(int(np.ceil(np.log2(before.gray.size / _FLOW_PIXELS) / 2)), 0)
     first, second = before.reduced(level), after.reduced(level)
     step = np.sqrt(first.size / _FLOW_POINTS)

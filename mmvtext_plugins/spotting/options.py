@@ -1,4 +1,4 @@
-"""What a user may ask of ``spot``."""
+"""The user's options for ``spot``, and their validation."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The text of a photograph, which has no other frames to follow it through."""
+"""Spotting the text of a photograph: detection and recognition, with no tracking."""
 
 from __future__ import annotations
 
@@ -17,7 +17,16 @@ from mmvtext_plugins.tracking.tagging import Evidence
 def spot_photo(
     photo: np.ndarray, models: Models, words: bool
 ) -> Iterator[tuple[Track, np.ndarray]]:
-    """Each line of a BGR image, seen at full detail, as a track of one frame with its quad."""
+    """Detect and read the lines of a photograph, at full detail.
+
+    Args:
+        photo: A BGR image.
+        models: The detector and the recogniser.
+        words: Whether to split each line into words.
+
+    Yields:
+        Each line as a track of one frame, with its quad in an array of shape (1, 4, 2).
+    """
     found = models.detect(photo, photo_pixels(photo))
     bounds = upright_bounds(found.quads) / np.tile(photo.shape[1::-1], 2)
     readings = read_any_way_up(models, photo, found.quads, (found.scores > SCORE_TO_TURN).tolist())

@@ -1,4 +1,4 @@
-"""Reading lines whichever way up they are."""
+"""Recognising lines of text that may be upside down, or tall single characters."""
 
 from __future__ import annotations
 
@@ -17,22 +17,41 @@ from mmvtext_plugins.core.words import usual_length
 from mmvtext_plugins.ocr.models import Models, Reading
 from mmvtext_plugins.video.crops import cut_out
 
-# A reading less sure than the first is tried another way up. That reading wins if it is surer
-# than the second, and by the third: scenery reads as something whichever way it is turned.
-_UNSURE, _CONVINCING, _LEAST_GAIN = 0.8, 0.85, 0.1
-# A reading that fills less of its box than the first is unsure up to the second.
-_FILLED, _SURE = 0.75, 0.95
-# A shorter box holds too little to tell which way up it is.
+# A line that is read with less confidence than this is also read upside down.
+_UNSURE = 0.8
+# The upside-down reading wins only above this confidence, because background reads as something
+# whichever way it is turned.
+_CONVINCING = 0.85
+# It must also be this much more confident than the first reading, unless it is clearly longer.
+_LEAST_GAIN = 0.1
+# A reading whose characters fill less than this share of the box may have skipped some.
+_FILLED = 0.75
+# The line of such a reading is also read upside down, up to this confidence.
+_SURE = 0.95
+# In line heights. A shorter box holds too little text to tell which way up it is.
 _SHORTEST_TO_TURN = 2.0
-# In line heights: what a turned crop takes in around its line, for the recogniser's own margins.
+# In line heights. A rotated crop includes this much around its line, for the recogniser's margins.
 _SURROUNDINGS = 0.4
-UPSIDE_DOWN, UPRIGHT_CHARACTER = 2, 3
-# A detection with this score is worth reading upside down, if it reads badly.
+# The quarter turns for a line that is upside down.
+UPSIDE_DOWN = 2
+# The quarter turns for one tall character, which would otherwise be read as a vertical line.
+UPRIGHT_CHARACTER = 3
+# A detection above this score is read upside down too, if its first reading is poor.
 SCORE_TO_TURN = 0.8
 
 
 def read_turned(models: Models, image: np.ndarray, quad: np.ndarray, turns: int) -> Reading:
-    """Read a line whose crop needs ``turns`` more quarter turns, counter-clockwise, than usual."""
+    """Read one line after rotating its crop.
+
+    Args:
+        models: The detector and the recogniser.
+        image: A BGR image.
+        quad: The line's corners in the image.
+        turns: The counter-clockwise quarter turns to add to the crop's usual orientation.
+
+    Returns:
+        The reading.
+    """
     if not turns:
         return models.read(image, quad[None])[0]
     steps = (turns + bool(is_vertical(quad))) % 4
@@ -48,10 +67,17 @@ def read_turned(models: Models, image: np.ndarray, quad: np.ndarray, turns: int)
 def read_any_way_up(
     models: Models, image: np.ndarray, quads: np.ndarray, worth_turning: Sequence[bool]
 ) -> list[tuple[Reading, int]]:
-    """Each line's best reading, with the turns that :func:`read_turned` needs to repeat it.
+    """Read lines, and try other orientations for those that read poorly.
 
     Args:
-        worth_turning: For each line, whether it is likely enough to be text to get a second try.
+        models: The detector and the recogniser.
+        image: A BGR image.
+        quads: The lines' corners, of shape (lines, 4, 2).
+        worth_turning: For each line, whether it is likely enough to be text to be tried upside
+            down.
+
+    Returns:
+        Each line's best reading, with the ``turns`` that :func:`read_turned` needs to repeat it.
     """
     results = []
     for quad, reading, worth in zip(quads, models.read(image, quads), worth_turning):

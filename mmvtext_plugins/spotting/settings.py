@@ -1,4 +1,7 @@
-"""The thresholds of each stage of ``spot``. Durations are seconds, and shades are grey levels."""
+"""The thresholds of each stage of ``spot``.
+
+Durations are in seconds, and a shade is a grey level from 0 to 255.
+"""
 
 from __future__ import annotations
 
@@ -7,24 +10,34 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class ChangeSettings:
-    """What counts as a change from one frame to the next.
+    """The thresholds of frame differencing: changes, shot cuts and caption onsets.
+
+    An onset is a group of edges that appear between two frames and then stay, as a caption's do.
 
     Attributes:
-        least_step: Frames closer together than this are looked at only to place a line's ends.
-        changed_shade: A pixel has changed once it differs by this much. Lower takes noise for it.
-        cut_shade, cut_ratio: A new shot differs from the frame before by this much on average,
-            and by this many times as much as that frame did from its own predecessor.
-        onset_shade, edge_shade: A caption's pixels jump by the first, and lie on edges as strong
-            as the second. Lower finds fainter captions, and runs the detector on more scenery.
-        steady_shade, steady_for: Then they stay within this shade for this long, which is a
-            little less than the briefest caption.
-        onset_density: The share of a small block that must be such pixels.
-        expected_onset_density: The same in the rows where captions have appeared before.
-        plain_onset_density, rigid_shade: A sparser onset than the first must stay within the
-            second. Scenery that creeps seldom does.
-        onset_purity: The least share of a block's jumping edges that then stay.
-        novel_shade, novel_edge_shade, novel_density: The same for what a survey looks at: pixels
-            that differ from all those near them at the last one, and lie on edges.
+        least_step: The least time between two processed frames. The frames between them are used
+            only to find a line's exact first and last frame.
+        changed_shade: A pixel has changed once it differs by this much. A lower value takes noise
+            for change.
+        cut_shade: The least mean difference from the previous frame at a shot cut.
+        cut_ratio: At a cut, that difference is also this many times the previous frame's own.
+        onset_shade: The least jump of an onset's pixels between two frames.
+        edge_shade: The least strength of the edges that those pixels lie on. Lower values of this
+            and of ``onset_shade`` find fainter captions, and run the detector on more background.
+        steady_shade: After the jump, an onset's pixels change by no more than this.
+        steady_for: How long they must stay steady. It is a little less than the briefest caption.
+        onset_density: The share of a small block's pixels that must be onset pixels.
+        expected_onset_density: The same share, in the rows where captions have appeared before.
+        plain_onset_density: An onset that is denser than this need not pass the ``rigid_shade``
+            test.
+        rigid_shade: The pixels of a sparser onset must change by no more than this. Slowly moving
+            background seldom passes that test.
+        onset_purity: The least share of a block's new edges that must then stay steady.
+        novel_shade: A pixel is new to a survey if it differs by this much from all the pixels near
+            it at the previous survey.
+        novel_edge_shade: The least strength of the edge that such a pixel must lie on.
+        novel_density: The share of a small block's pixels that must be new for its row to be
+            surveyed.
     """
 
     least_step: float = 0.028
@@ -47,25 +60,37 @@ class ChangeSettings:
 
 @dataclass(frozen=True)
 class ScheduleSettings:
-    """When and where the detector looks. Sizes are the pixels that it sees of a whole frame.
+    """The settings that decide when, where and at what resolution the detector runs.
+
+    A size is the number of pixels that a whole frame would have in the detector's input. Credit is
+    a budget of such pixels, which is spent on surveys at a higher resolution.
 
     Attributes:
-        survey_interval: The longest time between two looks at all the rows that have changed.
-        eager_for: For this long after the start, and after each new line that moves, what creeps
-            into view gets a band too. It is often a sign there, and seldom one elsewhere.
-        survey_sizes: The size of a routine survey, then those of closer ones, which cost credit.
-        band_size: The size at which a band is looked at, where something like a caption appeared.
-        most_band_scale: It enlarges a small video by no more than this.
-        looks_to_be_wary, most_wariness, wary_for: After so many looks at a row where no caption
-            has been, its onsets must be denser by this share. That wears off in this time.
-        tallest_band: A taller band, as a share of the picture, gets a survey instead.
-        first_credit, credit_rate, most_credit: The pixels for closer surveys that a video starts
-            with, gains each second, and can save up.
-        credit_for_moving: What it gains when its camera first moves, and brings signs into view.
-        credit_for_a_line: What each new line earns if it moves, and twice what a small standing
-            one does. So footage that is rich in text is looked at closely, and the rest is cheap.
-        small_height: A line lower than this in the detector's input gains from a closer look.
-        every_frame: Look at all of each frame, in full.
+        survey_interval: The longest time between two surveys, which look at all the rows that have
+            changed.
+        eager_for: For this long after the start, and after each new moving line, an onset that
+            moves slowly also gets a look. At those times it is often a sign, and otherwise it
+            seldom is.
+        survey_sizes: The size of a routine survey, followed by the larger sizes that cost credit.
+        band_size: The size used for a band, which is the rows around an onset.
+        most_band_scale: The most that a band of a small video is enlarged.
+        looks_to_be_wary: After this many looks at a row that has had no caption, the row's onset
+            threshold is fully raised.
+        most_wariness: The share by which that threshold is raised.
+        wary_for: The time constant with which the threshold falls back.
+        tallest_band: If the bands cover more than this share of the picture's height, a survey is
+            made instead.
+        first_credit: The credit that a video starts with.
+        credit_for_moving: The credit that is added when the camera first moves, which brings signs
+            into view.
+        credit_rate: The credit that is added each second.
+        most_credit: The most credit that can be saved.
+        credit_for_a_line: The credit that each new moving line earns. A small standing line earns
+            half as much. Footage with much text is thus looked at closely, and other footage is
+            cheap.
+        small_height: A line that is less tall than this in the detector's input asks for the
+            largest survey size.
+        every_frame: Run the detector on all of every frame, at full size.
         captions_only: Survey only rows where something has appeared that stands still.
     """
 
@@ -90,32 +115,40 @@ class ScheduleSettings:
 
 @dataclass(frozen=True)
 class PropagationSettings:
-    """How a line is followed by its pixels. A fit is a correlation, and a reach is line heights.
+    """The settings for tracking a line by its pixels between detections.
+
+    A fit is a normalised cross-correlation, and a reach is a distance in line heights.
 
     Attributes:
-        noticeable, replaced, gone: Shares of a standing line's strokes. Below the first nothing
-            has happened; at the second, one character has become another; above the third the
-            line is no longer there.
-        legible, legible_if_short: The confidence from which a line is followed, and that for a line
-            of one or two characters.
-        promising: The detector's score from which a standing line is followed although illegible,
-            if it is no higher than ``tallest_caption``, a share of the picture's shorter side.
-        faded: A line has faded away at this share of the contrast that it had.
-        scenery_for: How long the place of another illegible one is remembered, and not read again.
-        worth_verifying: The confidence from which a line is read again when its strokes change.
-        sure: The confidence from which a reading is believed.
-        alike: The fit of each character at which changed strokes are still the same text.
-        fine_print_lines, fine_print_height: So many standing lines, each lower than this share of
-            the picture's shorter side, make a page of small print.
-        fit, good_fit: A moving line is found at the first, and is looked for no further at the
-            second.
-        near_reach, far_reach: How far from its expected place it is looked for at first, and then.
-        least_move: In pixels. A smaller move is the codec's noise.
+        noticeable: A standing line is unchanged if less than this share of its strokes differ.
+        replaced: The share of strokes that differ when one character has become another.
+        gone: A standing line is no longer there if more than this share of its strokes are lost.
+        legible: The least confidence of a reading for its line to be tracked.
+        legible_if_short: The same, for a line of one or two characters.
+        promising: The least detector score for an illegible standing line to be tracked anyway.
+        tallest_caption: The greatest height of such a line, as a share of the picture's shorter
+            side.
+        faded: A line has faded out when its contrast falls to this share of what it was.
+        scenery_for: How long the place of any other illegible detection is remembered, so that it
+            is not read again.
+        worth_verifying: The least confidence for a line to be read again when its strokes change.
+        sure: The least confidence at which a reading is trusted.
+        alike: A line whose strokes changed is still the same text if every character has this fit.
+        fine_print_lines: A picture with this many small standing lines is a page of fine print.
+        fine_print_height: The greatest height of such a line, as a share of the picture's shorter
+            side.
+        fit: The least fit at which a moving line counts as found.
+        good_fit: At this fit, the search for a moving line stops.
+        near_reach: The radius of the first search around a line's predicted position.
+        far_reach: The radius of the second search, which follows if the first finds no good fit.
+        least_move: In pixels. A smaller move is taken for compression noise.
         settle_for: A line that has not moved for this long is standing.
-        coast_for: A moving line that cannot be found goes on with the camera for this long.
+        coast_for: A moving line that cannot be found keeps its predicted motion for this long.
         least_in_view: A line has left once less than this share of its length is in the picture.
-        follows_motion: Follow a line that sets off. Otherwise it ends there.
-        history_for, history_bytes: How much video is kept, to follow a new line back.
+        follows_motion: Keep tracking a line that starts to move. Otherwise it is dropped, unless it
+            appeared as a caption does.
+        history_for: How many seconds of video are kept, for tracking a new line backwards.
+        history_bytes: The most memory that those frames may take.
     """
 
     noticeable: float = 0.08
@@ -147,26 +180,37 @@ class PropagationSettings:
 
 @dataclass(frozen=True)
 class AssociationSettings:
-    """Which detection is which line, and which ones are read. Lengths are line heights.
+    """The settings for matching detections to lines, and for choosing which ones to read.
+
+    Lengths are in line heights.
 
     Attributes:
         same_place: The least IoU at which a detection confirms a line without being read.
-        same_ends, same_height: It must also end within the first of the line's ends, and differ
-            in height by less than the second as a ratio.
-        min_affinity: The least IoU, scaled by the texts' likeness, that joins two lines.
-        same_text: The least likeness of their texts.
-        explained: A detection from a coarser look is ignored if known lines cover this much of it.
-        rival_overlap: Lines that share this much of the smaller one are two views of one text.
-        least_score, least_score_if_short: A new detection that scores less is not read, since
-            hardly any are text. The second is for a box of a character or two.
-        reads_if_moving, reads_if_standing: The most readings that an unsure line gets to vote on.
+        same_ends: The ends of such a detection must also be this close to the line's ends.
+        same_height: The ratio of their heights must also be less than this.
+        min_affinity: The least IoU, scaled by the similarity of the texts, at which two lines are
+            joined.
+        same_text: The least similarity of the texts of two lines that are joined.
+        explained: A detection at a lower resolution is ignored if known lines cover this share of
+            it.
+        rival_overlap: Two lines are rivals, or duplicates, if they share this much of the smaller
+            one.
+        least_score: A new detection with a lower score is not read, since hardly any of those are
+            text.
+        least_score_if_short: The same, for a box of one or two characters.
+        reads_if_moving: A moving line whose text is uncertain is read until it has this many
+            readings.
+        reads_if_standing: The same, for a standing line.
         reads_always: Read every detection.
         captions_only: Read only a detection that has just appeared, is centred, or is long.
-        most_misses: An unsure line, or one with a rival, ends after so many looks miss it.
-        least_seen_height: In pixels of the detector's input. It is not said to miss a lower line.
+        most_misses: An uncertain line, or one with a rival, ends after this many looks in a row
+            miss it.
+        least_seen_height: In pixels of the detector's input. A look does not count as missing a
+            line that is less tall than this.
         memory: How long a line that has ended may still be found again.
-        crowd: From this many new detections on, those that look like a line that has just ended
-            take its reading. That spares reading a page again after it scrolls.
+        crowd: When there are at least this many new detections, each that looks like a line that
+            has just ended takes that line's reading. That avoids reading a page again after it
+            scrolls.
     """
 
     same_place: float = 0.5
@@ -190,11 +234,12 @@ class AssociationSettings:
 
 @dataclass(frozen=True)
 class FinishSettings:
-    """How a line that has ended becomes a track.
+    """The settings for turning a line that has ended into a track.
 
     Attributes:
-        least_plausibility: Text is reported from this chance that its box and reading are right.
-            F-scores are best near half their own value; higher gives less false text.
+        least_plausibility: Text is reported if the probability that its box and reading are right
+            is at least this. An F-score is best when this is near half of that score. A higher
+            value gives less false text.
         shape_smoothing: A moving line's shape is the mean of its detections within about this time.
         longest_filled_gap: A line that was lost for longer has no boxes for that time.
         still_share: A line is still if it spends this share of its frames in one place.
@@ -210,7 +255,7 @@ class FinishSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """The settings of every stage."""
+    """The settings of every stage of the engine."""
 
     change: ChangeSettings = ChangeSettings()
     schedule: ScheduleSettings = ScheduleSettings()
@@ -222,7 +267,16 @@ class Settings:
     def of(
         cls, every_frame: bool = False, words: bool = False, subtitles: bool = False
     ) -> Settings:
-        """The settings for the options of ``spot``."""
+        """Build the settings that go with the options of ``spot``.
+
+        Args:
+            every_frame: Detect and read on all of every frame.
+            words: Split lines into words.
+            subtitles: Look only for subtitles. It changes no setting if ``every_frame`` is set.
+
+        Returns:
+            The settings of all the stages.
+        """
         settings = cls(
             schedule=ScheduleSettings(every_frame=every_frame),
             association=AssociationSettings(reads_always=every_frame),

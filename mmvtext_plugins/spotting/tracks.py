@@ -1,4 +1,4 @@
-"""Finished tracks. They wait in a temporary file, so memory does not grow with the video."""
+"""Finished tracks, and the temporary files that hold them so that memory stays bounded."""
 
 from __future__ import annotations
 
@@ -25,11 +25,14 @@ _QUAD_BYTES = 8 * 4
 
 
 class Part(msgspec.Struct, array_like=True):
-    """A word or phrase of a line.
+    """One word or phrase of a line.
 
     Attributes:
+        text: Its text.
         span: Where it starts and stops, as shares of the line's length.
-        measures: What its ``plausibility`` was worked out from.
+        score: The recogniser's mean confidence in its characters.
+        plausibility: The estimated probability that its box and its text are both right.
+        measures: The features from which ``plausibility`` was computed.
     """
 
     text: str
@@ -40,21 +43,34 @@ class Part(msgspec.Struct, array_like=True):
 
 
 class Track(msgspec.Struct):
-    """One piece of text. Frames count from 0 and include both ends; times are seconds.
+    """One line, phrase or word of text, through all the frames in which it shows.
 
     Attributes:
-        score, weakest: The recogniser's confidence in the text, and in its least sure character.
-        bounds: Left, top, right and bottom where it mostly is, as shares of the picture.
-        travel: How far its centre goes from first to last, across and down, in the same shares.
-        role: One of ``ROLES``.
+        first: The number of its first frame, counted from 0.
+        last: The number of its last frame, which is included.
+        start: The time at which it appears, in seconds.
+        end: The time at which its last frame ends, in seconds.
+        text: Its transcription.
+        score: The recogniser's mean confidence in its characters.
+        bounds: The left, top, right and bottom of its usual position, as fractions of the picture.
+        weakest: The recogniser's confidence in the least certain character.
+        travel: How far its centre moves from the first frame to the last, right and down, as
+            fractions of the picture.
+        category: ``caption`` for text that is laid over the picture, or ``scene`` for filmed text.
+        role: ``subtitle``, ``title``, ``watermark``, ``clock``, ``ticker`` or ``scene``.
+        id: Its track id, counted from 1 within the video.
         color: The blue, green and red of a standing line's strokes.
-        evidence: What its category was decided from.
+        evidence: The observations from which its category was decided.
         parts: The words or phrases that are reported in place of the whole line.
-        tentative: It is reported only if it is a subtitle.
-        unread: It is plainly text, but reads as next to nothing. It is only counted.
-        lacks_letters: Its words have holes where the recogniser has skipped letters.
-        quads: From :func:`mmvtext_plugins.iter_tracks`, an array with a quad for each frame, which
-            is NaN where the track is hidden. Otherwise None: see ``Spotted.table``.
+        tentative: Whether it is so doubtful that it is reported only if it proves to be a subtitle.
+        unread: Whether it is clearly text that the recogniser cannot read. Such a line is counted,
+            and is not reported.
+        lacks_letters: Whether its words have gaps where the recogniser has skipped letters.
+        quads: From :func:`mmvtext_plugins.iter_tracks`, an array of shape (frames, 4, 2), which is
+            NaN where the track is hidden. Otherwise None: use ``Spotted.table``.
+        stored_at: The byte offset of its line's quads in a ``TrackStore``.
+        stored: The number of quads that are stored there.
+        span: Where it starts and stops within its line, as shares of the line's length.
     """
 
     first: int
@@ -76,22 +92,22 @@ class Track(msgspec.Struct):
     unread: bool = False
     lacks_letters: bool = False
     quads: Any = None
-    # Where its quads are in a store, how many there are, and its own part of each.
     stored_at: int = 0
     stored: int = 0
     span: Tuple[float, float] = (0.0, 1.0)
 
     @property
     def subtitle(self) -> bool:
-        """Whether it is part of a cue."""
+        """Whether it is a subtitle, and so a part of a cue."""
         return self.role == SUBTITLE
 
     @property
     def language(self) -> str | None:
+        """Its language tag: Chinese if it has Chinese, else alphanumeric. None if it is blank."""
         return language_of(self.text)
 
     def as_reported(self) -> list[Track]:
-        """A track for each of its parts, or a copy if it has none. Ids count up from its own."""
+        """Return a track for each part, with consecutive ids, or a copy if there are no parts."""
         whole = Part(self.text, self.span, self.score, 1.0)
         return [
             msgspec.structs.replace(
@@ -112,12 +128,21 @@ class Track(msgspec.Struct):
 
 
 def quads_of_part(quads: np.ndarray, track: Track, count: int) -> np.ndarray:
-    """A track's ``count`` quads, from those of its line, which may have one for all its frames."""
+    """Cut a track's quads out of the quads of its whole line.
+
+    Args:
+        quads: The line's quads: one per frame, or a single one for all its frames.
+        track: The line itself, or one of its words or phrases.
+        count: The number of frames.
+
+    Returns:
+        A read-only array of shape (count, 4, 2).
+    """
     return np.broadcast_to(parts_of_quads(quads, np.array(track.span)), (count, 4, 2))
 
 
 class TrackStore:
-    """Lines and their quads, on disk."""
+    """Keeps finished lines and their quads in temporary files."""
 
     def __init__(self) -> None:
         self._lines, self._quads = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
@@ -125,18 +150,32 @@ class TrackStore:
         weakref.finalize(self, self._quads.close)
 
     def add(self, line: Track, quads: np.ndarray) -> None:
-        """``quads`` has one for each frame, NaN where the line is hidden, or one for them all."""
+        """Store a finished line.
+
+        Args:
+            line: The line's track. Its ``stored_at`` and ``stored`` are set.
+            quads: One quad per frame, NaN where the line is hidden, or a single quad for all
+                frames.
+        """
         line.stored_at, line.stored = self._quads.seek(0, 2), len(quads)
         self._quads.write(quads.astype(np.float32).tobytes())
         self._lines.write(msgspec.json.encode(line, enc_hook=np.generic.item) + b"\n")
 
     def lines(self) -> list[Track]:
-        """All that were added."""
+        """Return all the stored lines, in the order in which they were added."""
         self._lines.seek(0)
         return list(map(msgspec.json.Decoder(Track).decode, self._lines))
 
     def tables(self, tracks: Sequence[Track], frames: range) -> Iterator[TextTable]:
-        """The rows of ``tracks``, which are stored lines or their parts, some frames at a time."""
+        """Expand tracks into tables with one row per box.
+
+        Args:
+            tracks: Stored lines, or their parts.
+            frames: The frame numbers to cover.
+
+        Yields:
+            A table for each run of up to 1,000 frames.
+        """
         firsts, lasts = np.array([(t.first, t.last) for t in tracks], np.int64).reshape(-1, 2).T
         for start in frames[::_FRAMES_AT_ONCE]:
             stop = min(start + _FRAMES_AT_ONCE, frames.stop)
@@ -162,7 +201,16 @@ class TrackStore:
             )
 
     def quads(self, track: Track, skipped: int, count: int) -> np.ndarray:
-        """A track's quads on ``count`` frames, from ``skipped`` after its first."""
+        """Read a track's quads on consecutive frames.
+
+        Args:
+            track: A stored line, or one of its parts.
+            skipped: How many of the track's first frames to leave out.
+            count: The number of frames to read.
+
+        Returns:
+            An array of shape (count, 4, 2).
+        """
         self._quads.seek(track.stored_at + skipped * _QUAD_BYTES * (track.stored > 1))
         stored = self._quads.read(min(count, track.stored) * _QUAD_BYTES)
         quads = np.frombuffer(stored, np.float32).reshape(-1, 4, 2).astype(np.float64)

@@ -37,18 +37,20 @@ _RECENT_LINES = 40
 
 @dataclass
 class Spotted:
-    """All the text of one video.
+    """The result of spotting one video: its text tracks and its subtitle cues.
 
     Attributes:
         video: The path of the video, or the name of a source that has none.
         frames: The number of the frame after the last that was read.
         size: The width and height of the upright frame.
-        tracks: In order of start, or of end for a stream.
-        lines: The whole lines, of which the tracks are parts if they are words.
-        problem: Where a damaged file stopped decoding, or a connection was lost.
+        tracks: The tracks, in order of start time, or of end time for a stream in a batch.
+        lines: The whole lines. They differ from ``tracks`` where those are words or phrases.
+        subtitles: The subtitle lines from which the cues were made.
+        cues: The subtitle cues, in order of start time.
+        problem: A message if the file is damaged or the connection was lost, which says where.
         interrupted: Whether Ctrl-C ended the reading early.
-        unreadable_lines, subtitle_lines: How many of the subtitles' lines the recogniser plainly
-            cannot read, and how many there are in all.
+        unreadable_lines: The number of subtitle lines that the recogniser clearly cannot read.
+        subtitle_lines: The number of subtitle lines, including those.
     """
 
     video: Path
@@ -66,20 +68,23 @@ class Spotted:
     subtitle_lines: int = 0
 
     def tables(self) -> Iterator[TextTable]:
-        """Every frame's boxes, a stretch of frames at a time."""
+        """Return the rows of ``table()`` as a series of smaller tables, to save memory."""
         return self._store.tables(self.tracks, range(self._first_frame, self.frames))
 
     def table(self) -> TextTable:
-        """Every frame's boxes, in the pixels of the upright frame."""
+        """Return a table with one row per box per frame, in the pixels of the upright frame."""
         return TextTable.concatenate(list(self.tables())).replace(name=self.video.stem)
 
 
 class Spotting:
-    """One pass over one source.
+    """One run of the engine over one video, photograph or stream.
 
     Args:
+        source: Anything that ``VideoStream`` reads.
+        models: The detector and the recogniser.
+        options: The user's options.
         fps: The frame rate of a source that has none.
-        settings: In place of those that go with ``options``.
+        settings: Thresholds to use instead of those that go with ``options``.
     """
 
     def __init__(
@@ -101,10 +106,14 @@ class Spotting:
         self._count = 0
 
     def run(self, on_track: Callable[[Track], None] | None = None) -> Spotted:
-        """Read to the end, or until Ctrl-C.
+        """Spot the source to its end, or until Ctrl-C.
 
         Args:
-            on_track: Is given each track soon after it ends, with the role that it seems to have.
+            on_track: Called with each track soon after it ends. The track's role is provisional
+                then.
+
+        Returns:
+            All the tracks and cues, with roles that are decided from the whole video.
         """
         store = TrackStore()
         with on_interrupt(self._stream.interrupt), closing(self._lines()) as found:
@@ -139,7 +148,10 @@ class Spotting:
         )
 
     def tracks(self) -> Iterator[Track]:
-        """Each track soon after it ends. After Ctrl-C, the open ones come before the exception."""
+        """Yield each track soon after it ends.
+
+        After Ctrl-C or damage, the open tracks are yielded before the exception is raised.
+        """
         with closing(self._lines()) as found:
             while True:
                 with on_interrupt(self._stream.interrupt):
@@ -153,6 +165,7 @@ class Spotting:
             raise InputError(self._stream.problem)
 
     def _as_they_end(self, line: Track, quads: np.ndarray) -> list[Track]:
+        """Return the tracks to report at once for a line, with a role from the recent lines."""
         self._recent.append(line)
         earliest = min(one.start for one in self._recent)
         since = self._start if len(self._recent) < _RECENT_LINES else earliest
@@ -174,7 +187,7 @@ class Spotting:
         )
 
     def _lines(self) -> Generator[tuple[Track, np.ndarray], None, None]:
-        """The lines, with bounds in the whole picture and quads in its stored pixels."""
+        """Yield the lines, with bounds in the whole picture and quads in its stored pixels."""
         path, stream = self._stream.path, self._stream
         if path and is_photo(path):
             photo = read_image(path)

@@ -1,1 +1,1 @@
-"""Pixels: decoding, seeking and timestamps, cropping, and writing video."""
+"""Video input and output: decoding, seeking, timestamps, cropping and encoding."""

@@ -1,4 +1,4 @@
-"""Frames decoded from a file, a pipe or a URL, each with its time as a player shows it."""
+"""Sequential decoding of a file, a pipe or a URL, with each frame's time as a player shows it."""
 
 from __future__ import annotations
 
@@ -30,9 +30,10 @@ _MOST_DECODING_THREADS = 16
 _MOST_LIVE_THREADS = 4
 # A playlist's stated length is rounded, and covers its sound too. In seconds.
 _PLAYLIST_SLACK = 1
-# MPEG-TS packets: their size, and how far before their end the sync byte is. Camcorders put a
-# timestamp before the 188 bytes, and broadcasts an error-correcting code after them.
-_TS_LAYOUTS, _TS_SYNC_BYTE = ((188, 188), (192, 188), (204, 204)), b"\x47"
+# The kinds of MPEG-TS packet: each one's size, and how far before its end the sync byte is.
+# Camcorders put a timestamp before the 188 bytes, and broadcasts an error-correcting code after.
+_TS_LAYOUTS = (188, 188), (192, 188), (204, 204)
+_TS_SYNC_BYTE = b"\x47"
 
 
 class _Decoded(FrameSource):
@@ -60,7 +61,7 @@ class _Decoded(FrameSource):
         return int(self._stream.frames or round(seconds * self.rate))
 
     def _read(self, packets: Iterable[Any]) -> Iterator[Any]:
-        """The packets that hold data. A failure ends them, and is noted after their frames."""
+        """Yield the packets that hold data. A read error ends them, and is reported later."""
         try:
             for packet in packets:
                 if self.interrupted:
@@ -103,7 +104,7 @@ class _Decoded(FrameSource):
 
     def _take_shape(self, frame: Any) -> None:
         if self.shape is None:
-            # A short look at a live source may end before the stream has stated its pixels' shape.
+            # Probing a live source may end before the stream has stated its pixel aspect ratio.
             pixel_shape = self._stream.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
             turns = quarter_turns(frame, self._stream)
             self.shape = Shape(frame.width, frame.height, pixel_shape, turns)
@@ -111,14 +112,14 @@ class _Decoded(FrameSource):
     def _decode(self, packets: Iterator[Any]) -> Iterator[Any]:
         # A playlist's segments may each count their packets afresh, which FFmpeg takes for a loss.
         is_segmented = self._container.format.name == "hls"
-        for packet in chain(packets, [None]):  # None draws out the frames that the decoder holds
+        for packet in chain(packets, [None]):  # None flushes the decoder
             if self.interrupted:
                 return
             try:
                 if packet is not None and packet.is_corrupt and not is_segmented:
                     self._note_damage()
                 for frame in self._decoder.decode(packet):
-                    if frame.is_corrupt:  # the decoder has painted over what was missing
+                    if frame.is_corrupt:  # the decoder has concealed missing data
                         self._note_damage()
                     yield frame
             except av.FFmpegError:
@@ -145,7 +146,11 @@ class _Decoded(FrameSource):
 
 
 class FileFrames(_Decoded):
-    """A local video file, which is opened at once."""
+    """The frames of a local video file.
+
+    Args:
+        path: The file, which is opened at once.
+    """
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
@@ -156,6 +161,7 @@ class FileFrames(_Decoded):
         self.length = self._stated_frames()
 
     def frames(self, start: float) -> Generator[Frame, None, None]:
+        """Decode the file, from a keyframe that shows no later than ``start`` seconds."""
         with self._container, closing(self._container.demux(self._stream)) as packets:
             yield from self._timed(self._read(packets), start)
             if self.interrupted:
@@ -174,13 +180,20 @@ class FileFrames(_Decoded):
 
 
 class LiveFrames(_Decoded):
-    """A pipe or a URL. It is opened when frames are asked for, so that the wait can be ended."""
+    """The frames of a pipe or a URL.
+
+    It is opened only when frames are asked for, so that the wait for it can be interrupted.
+
+    Args:
+        source: ``"-"``, a named pipe or a URL.
+    """
 
     def __init__(self, source: Source) -> None:
         super().__init__(name_of(source))
         self._feed, self._is_url = Feed(source, lambda: self.interrupted), is_url(source)
 
     def frames(self, start: float) -> Generator[Frame, None, None]:
+        """Open and decode the source, skipping to a keyframe before ``start`` seconds."""
         with closing(self._feed):
             if (container := self._feed.open()) is None:
                 return
@@ -196,7 +209,7 @@ class LiveFrames(_Decoded):
                 self.problem = self._message(self._broken_off or "is cut short", self._end)
 
     def _note_damage(self) -> None:
-        if self._count:  # until a first frame, the decoder is still finding its way in
+        if self._count:  # errors before the first frame are normal when a stream is joined
             super()._note_damage()
 
     def _is_cut_short(self) -> bool:
@@ -207,7 +220,10 @@ class LiveFrames(_Decoded):
 
 
 def _ends_inside_a_packet(path: Path) -> bool:
-    """Of MPEG-TS. The file's size cannot tell, since a recording may also start inside one."""
+    """Whether an MPEG-TS file ends inside a packet.
+
+    The file's size cannot tell, since a recording may also start inside one.
+    """
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 1024, 0))
         tail = file.read()

@@ -1,4 +1,4 @@
-"""Timed frames as ``VideoStream`` takes them in, and those that need no video decoder."""
+"""The interface of ``VideoStream``'s frame sources, and the sources for images and arrays."""
 
 from __future__ import annotations
 
@@ -21,7 +21,14 @@ INSTANT = 1e-6
 
 
 class Frame(NamedTuple):
-    """A frame as it is stored, and when it shows. ``pixels`` is a BGR array or PyAV's frame."""
+    """One frame as its source stores it, before any scaling or rotation.
+
+    Attributes:
+        number: Its number, counted from 0.
+        time: When it starts to show, in seconds.
+        end: When it stops showing, in seconds.
+        pixels: A BGR array, or PyAV's frame.
+    """
 
     number: int
     time: float
@@ -30,7 +37,14 @@ class Frame(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The size of a source's first frame, and how to show it."""
+    """The geometry of a source's first frame.
+
+    Attributes:
+        width: Its stored width, in pixels.
+        height: Its stored height, in pixels.
+        pixel_shape: The sample aspect ratio: a pixel's width over its height.
+        turns: The counter-clockwise quarter turns that make it upright.
+    """
 
     width: int
     height: int
@@ -39,14 +53,14 @@ class Shape(NamedTuple):
 
 
 class FrameSource(ABC):
-    """The frames of one source, in order of time.
+    """The base class of everything that gives frames in order of time.
 
     Attributes:
         rate: Frames a second, on average.
+        shape: The frames' geometry, which is set before the first frame is yielded.
+        problem: A message about the first damage that was found, or None.
         length: The number of frames that the source states, or 0.
-        shape: Set by the time that the first frame is given.
-        problem: The first damage that was met.
-        interrupted: Set from outside, to end a wait or a search.
+        interrupted: Another thread sets this to end a wait or a seek.
     """
 
     rate: float = DEFAULT_RATE
@@ -57,16 +71,22 @@ class FrameSource(ABC):
 
     @abstractmethod
     def frames(self, start: float) -> Generator[Frame, None, None]:
-        """Each frame from the one that shows at ``start``, and perhaps some before it."""
+        """Yield the frames from the one that shows at ``start`` seconds, or a little before."""
 
 
 class FolderFrames(FrameSource):
-    """A folder of images. One that is missing or unreadable shows as the one before it."""
+    """The frames of a folder of images. A missing or unreadable one repeats the one before.
+
+    Args:
+        folder: The images.
+        rate: The frame rate to give them.
+    """
 
     def __init__(self, folder: FrameFolder, rate: float) -> None:
         self._folder, self.rate, self.length = folder, rate, len(folder.numbers)
 
     def frames(self, start: float) -> Generator[Frame, None, None]:
+        """Yield the images from the one that shows at ``start`` seconds."""
         numbers = self._folder.numbers
         first = min(int(start * self.rate), len(self._folder) - 1)
         earlier = numbers[numbers < first]
@@ -91,7 +111,12 @@ class FolderFrames(FrameSource):
 
 
 class OwnFrames(FrameSource):
-    """The caller's arrays, or pairs of a time and an array. Each is checked and copied."""
+    """The frames that a caller supplies as arrays. Each is checked and copied.
+
+    Args:
+        items: An iterable of BGR or grey uint8 arrays, or of ``(seconds, array)`` pairs.
+        rate: The frame rate of arrays that come without times.
+    """
 
     def __init__(self, items: Any, rate: float) -> None:
         is_one_image = isinstance(items, np.ndarray) and (items.ndim < 3 or items.shape[2:] == (3,))
@@ -103,6 +128,7 @@ class OwnFrames(FrameSource):
             self.length = len(items)  # type: ignore[arg-type]
 
     def frames(self, start: float) -> Generator[Frame, None, None]:
+        """Yield all the frames. ``start`` is ignored, since an iterable cannot seek."""
         stated, time = 0.0, -math.inf
         for number, item in enumerate(self._items):
             is_pair = isinstance(item, (tuple, list)) and len(item) == 2

@@ -33,7 +33,7 @@ def is_secure_playlist(url: str) -> bool:
 
 
 class Fetcher:
-    """An ``io_open`` for PyAV that opens URLs on the web, and never a local file.
+    """Fetches HLS playlists and segments for PyAV, as its ``io_open``. It opens no local file.
 
     A part that cannot be fetched reads as empty, since PyAV would print an exception with its URL.
 
@@ -42,7 +42,7 @@ class Fetcher:
         timeout: The seconds to wait for data.
 
     Attributes:
-        failure: Why the first part that could not be fetched could not be.
+        failure: The reason for the first fetch that failed, or None.
     """
 
     def __init__(self, options: dict[str, str], timeout: float) -> None:
@@ -84,7 +84,7 @@ class Fetcher:
         return BytesIO(_REFERENCE.sub(lambda found: urljoin(response.url, found[0]), text).encode())
 
     def _without_login(self, url: str) -> str:
-        """``url`` as urllib takes it. Its login is kept for later requests to the same server."""
+        """Remove the login from ``url`` for urllib, and keep it for requests to that server."""
         parts = urlsplit(quote(url, safe=string.punctuation))
         if parts.username is not None:
             user, password = unquote(parts.username), unquote(parts.password or "")
@@ -94,14 +94,17 @@ class Fetcher:
         return parts.geturl()
 
     def _decrypt(self, url: str, options: dict[str, str]) -> BytesIO:
-        """Python has no AES. FFmpeg's "data" format gives the bytes of whatever it opens."""
+        """Fetch and decrypt a segment with FFmpeg, since Python has no AES.
+
+        FFmpeg's "data" format gives the bytes of whatever it opens.
+        """
         options = {**options, **self._options}
         with av.open(url, format="data", container_options=options, timeout=self._timeout) as raw:
             return BytesIO(b"".join(bytes(packet) for packet in raw.demux() if packet.size))
 
 
 class _Download:
-    """A segment as it arrives. A failure ends it."""
+    """A file object that reads a segment as it arrives. A failure reads as its end."""
 
     def __init__(self, head: bytes, response: Any) -> None:
         self._head, self._response = head, response

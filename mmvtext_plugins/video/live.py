@@ -1,4 +1,4 @@
-"""Packets from a pipe or a URL, read so that waiting for them can be interrupted."""
+"""Reading packets from a pipe or a URL, in such a way that a wait can be interrupted."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ _POLL_SECONDS = 0.05
 _PACKETS_AHEAD = 16  # few, since one of raw video takes megabytes
 
 _SCHEMES = "http https rtsp rtsps rtmp rtmps rtmpt rtp srtp srt udp tcp tls ftp mmsh mmst".split()
-# What those are carried over, and what an encrypted playlist needs. None reads a local file.
+# The protocols that those schemes run over, and that an encrypted playlist needs. None of them
+# reads a local file.
 _CARRIERS = ["httpproxy", "ffrtmphttp", "crypto", "data"]
 _URL_OPTIONS = {
     "protocol_whitelist": ",".join(_SCHEMES + _CARRIERS),
@@ -49,7 +50,7 @@ INDEX_AT_END = (
 
 
 class BrokenOff(Exception):
-    """The source ended before the video did. The message says how, as in "timed out"."""
+    """Raised when a source ends before its video does. The message gives the cause."""
 
 
 class Feed:
@@ -57,6 +58,10 @@ class Feed:
 
     PyAV cannot be woken from a wait on a socket. So that thread does the waiting, and is left to
     end by itself if it has to be. It is a daemon, and does not keep the process alive.
+
+    Args:
+        source: ``"-"``, a named pipe or a URL.
+        is_interrupted: Returns True once waiting should stop.
     """
 
     def __init__(self, source: Source, is_interrupted: Callable[[], bool]) -> None:
@@ -72,17 +77,21 @@ class Feed:
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def open(self) -> Any:
-        """The container, which stays open until ``close``. None if interrupted."""
+        """Open the source and return its container, or None if that is interrupted."""
         self._thread.start()
         return self._take()
 
     def packets(self) -> Iterator[Any]:
-        """The video stream's packets, until the end or an interruption. May raise BrokenOff."""
+        """Yield the video stream's packets until the end or an interruption.
+
+        Raises:
+            BrokenOff: The source stalled, or its connection was lost.
+        """
         while (packet := self._take()) is not None:
             yield packet
 
     def close(self) -> None:
-        """Let go of the source, without waiting for a silent socket."""
+        """Close the source and its container, without waiting for a silent socket."""
         self._closed.set()
         with suppress(queue.Empty):  # makes room for the packet that the thread may be holding
             self._items.get_nowait()

@@ -11,9 +11,11 @@ from mmvtext_plugins.video.reader import to_bgr, upright
 
 
 class Picture:
-    """One frame, upright and with square pixels. Colour is worked out only if asked for.
+    """One decoded frame, upright and with square pixels. It is converted to BGR only on demand.
 
     Args:
+        number: The frame's number, counted from 0.
+        gray: The upright frame in grey.
         source: The frame in colour: a BGR array or a decoder's frame.
         turns: The quarter turns that make a decoder's frame upright.
         time: When it starts to show, in seconds.
@@ -39,11 +41,11 @@ class Picture:
         return color
 
     def forget_color(self) -> None:
-        """Free the colours, which are worked out again if they are needed."""
+        """Free the BGR image. It is converted again if it is needed."""
         self._color = None
 
     def reduced(self, level: int) -> np.ndarray:
-        """The frame in grey, halved ``level`` times."""
+        """Return the grey frame with its width and height halved ``level`` times."""
         while len(self._pyramid) <= level:
             larger = self._pyramid[-1]
             height, width = (max(side // 2, 1) for side in larger.shape)
@@ -52,7 +54,7 @@ class Picture:
         return self._pyramid[level]
 
     def part(self, rows: slice, columns: slice) -> Picture:
-        """A rectangle of a whole frame, as a picture of its own."""
+        """Return the given ``rows`` and ``columns`` of a whole frame as a picture of their own."""
         part = Picture(self.number, self.gray[rows, columns], self._source, self._turns, self.time)
         part._part = rows, columns
         return part

@@ -1,4 +1,4 @@
-"""Decoders kept open, so that reading on through a video costs no new seek."""
+"""Random access to frames through a pool of open decoders, which avoids most seeks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from mmvtext_plugins.runtime.files import is_photo
 from mmvtext_plugins.video.reader import FrameFolder, Photo, VideoFile
 
 OPEN_DECODERS = 32
-# A decoder further behind than this is no nearer than a keyframe is likely to be.
+# In frames. A decoder that is further behind is not reused, since a keyframe is likely to be
+# nearer.
 _WITHIN_REACH = 250
 
 
@@ -23,19 +24,32 @@ def _folder(path: Path, modified: int) -> FrameFolder:
 
 @lru_cache(maxsize=1)
 def _decoders(process: int) -> list[VideoFile]:
-    """The latest used comes last. A forked worker must not share its parent's."""
+    """The open decoders of a process, the last used last. A forked worker gets its own."""
     return []
 
 
 def frame_path(path: Path, number: int) -> Path:
-    """The frame's image file. In a video, a name that only tells frames apart."""
+    """Return the image file of frame ``number`` of the source ``path``.
+
+    A video has no such file, so it gets a made-up path that only tells its frames apart.
+    """
     if path.is_dir():
         return _folder(path, path.stat().st_mtime_ns).file(number)
     return path if is_photo(path) else path / f"{number + 1}.jpg"
 
 
 def read_frame(path: Path, number: int) -> np.ndarray:
-    """One video may have several decoders, each at its own place."""
+    """Read one frame, with the open decoder that is nearest before it if there is one.
+
+    One video may have several decoders, each at its own position.
+
+    Args:
+        path: A video, a folder of frames or a photograph.
+        number: The frame's number, counted from 0.
+
+    Returns:
+        The upright frame, in BGR.
+    """
     if is_photo(path):
         return Photo(path).read(number)
     modified = path.stat().st_mtime_ns

@@ -1,4 +1,4 @@
-"""Frames of a video file or a folder of images, upright and in the order that a player shows."""
+"""Random access to the frames of a video or a folder of images, upright and in display order."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ _LENIENT_TAGS = (
 
 
 def new_converter() -> Callable[..., Any]:
-    """Converts frames on the calling thread: PyAV's own threads would hang a forked process."""
+    """Return a function that converts PyAV frames to another size or pixel format.
+
+    It works on the calling thread, because PyAV's own threads would hang a forked process.
+    """
     has_threads = "threads" in (VideoReformatter.reformat.__doc__ or "")
     return partial(VideoReformatter().reformat, **({"threads": 1} if has_threads else {}))
 
@@ -42,6 +45,7 @@ _of_thread = threading.local()
 
 
 def to_bgr(frame: Any) -> np.ndarray:
+    """Convert PyAV's ``frame`` to a BGR array."""
     if not hasattr(_of_thread, "convert"):
         _of_thread.convert = new_converter()
     pixels: np.ndarray = _of_thread.convert(frame, format="bgr24").to_ndarray()
@@ -49,14 +53,20 @@ def to_bgr(frame: Any) -> np.ndarray:
 
 
 class PacketIndex(NamedTuple):
-    """Each frame's timestamp in display order, and the frames where decoding can start."""
+    """A video's seek index.
+
+    Attributes:
+        timestamps: Each frame's timestamp, in display order.
+        keyframes: The numbers of the frames where decoding can start. It is empty if the timestamps
+            are unreliable, and frames must then be counted from the start.
+    """
 
     timestamps: np.ndarray
     keyframes: list[int]
 
 
 def open_container(path: Path) -> Any:
-    """A local video file, opened with PyAV."""
+    """Open the local video file ``path``, and return PyAV's container."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     return open_checked(f"file:{path}", str(path), _OPEN_OPTIONS)
@@ -103,13 +113,13 @@ def open_checked(
 
 
 def video_stream(container: Any) -> Any:
-    """The video stream that a player would choose, or the first where PyAV cannot say."""
+    """Return the video stream of ``container`` that a player would choose, or else the first."""
     best = container.streams.best("video") if hasattr(container.streams, "best") else None
     return container.streams.video[0] if best is None else best
 
 
 def quarter_turns(frame: Any, stream: Any) -> int:
-    """How far to turn a frame counter-clockwise to make it upright."""
+    """Return the counter-clockwise quarter turns that make a ``frame`` of ``stream`` upright."""
     if hasattr(frame, "rotation"):
         degrees = frame.rotation
     else:  # PyAV for Python 3.8
@@ -118,6 +128,7 @@ def quarter_turns(frame: Any, stream: Any) -> int:
 
 
 def upright(pixels: np.ndarray, turns: int) -> np.ndarray:
+    """Return ``pixels`` rotated counter-clockwise by ``turns`` quarter turns."""
     if not turns:
         return pixels
     codes = cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE
@@ -125,16 +136,27 @@ def upright(pixels: np.ndarray, turns: int) -> np.ndarray:
 
 
 def has_guessed_times(container: Any, stream: Any) -> bool:
-    """AVI stores no display times, and FFmpeg's guesses go wrong around B-frames."""
+    """Return whether the timestamps of ``stream`` in ``container`` are unreliable guesses.
+
+    AVI stores no display times, and FFmpeg's guesses go wrong around B-frames.
+    """
     return bool(container.format.name == "avi" and stream.codec_context.has_b_frames)
 
 
 @lru_cache(maxsize=4096)
 def packet_index(path: Path, modified: int) -> PacketIndex:
+    """Build a video's seek index from its packets, without decoding them.
+
+    Args:
+        path: The video file.
+        modified: Its modification time, so that a changed file is not served from the cache.
+
+    Returns:
+        The index of the frames before any damage.
+    """
     packets = []
-    with open_container(path) as container, suppress(
-        av.FFmpegError
-    ):  # keep what comes before damage
+    # An error leaves the packets that came before the damage.
+    with open_container(path) as container, suppress(av.FFmpegError):
         guessed = has_guessed_times(container, container.streams.video[0])
         for packet in container.demux(video=0):
             if packet.size:
@@ -150,7 +172,14 @@ def packet_index(path: Path, modified: int) -> PacketIndex:
 
 
 class VideoFile:
-    """Random access to a video. ``read(n)`` is exactly the n-th frame of sequential decoding."""
+    """Random access to a video. ``read(n)`` is exactly the n-th frame of sequential decoding.
+
+    Args:
+        path: The video file.
+
+    Attributes:
+        position: The number of the frame that was last read, or None.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -165,10 +194,11 @@ class VideoFile:
         return len(self._timestamps)
 
     def read(self, number: int) -> np.ndarray:
-        """Frame ``number``, from 0, as BGR. Reading forwards carries on from the last frame."""
+        """Return frame ``number``, counted from 0, as BGR. Reading forwards avoids a seek."""
         if number >= len(self):
             raise InputError(f"{self.path}: has {len(self)} frames, so no frame {number + 1}")
-        if number == self.position:  # as for each line of one frame; a caller may draw on its own
+        # A frame is often read once per line of text. It is copied, since a caller may draw on it.
+        if number == self.position:
             if self._pixels is None:
                 self._pixels = self._convert()
             return self._pixels.copy()
@@ -188,6 +218,7 @@ class VideoFile:
         return pixels
 
     def close(self) -> None:
+        """Close the file."""
         self._container.close()
 
     def _convert(self) -> np.ndarray:
@@ -245,7 +276,16 @@ class VideoFile:
 
 
 class FrameFolder:
-    """Images whose names end in their frame's number, from 1 (or from 0, if there is a 0)."""
+    """Random access to a folder of images as a video.
+
+    Each name ends in its frame's number, counted from 1, or from 0 if there is a frame 0.
+
+    Args:
+        path: The folder.
+
+    Attributes:
+        numbers: The frames that have an image, counted from 0.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -264,37 +304,41 @@ class FrameFolder:
         return int(self.numbers[-1]) + 1
 
     def file(self, number: int) -> Path:
+        """Return the image file of frame ``number``, counted from 0."""
         place = np.searchsorted(self.numbers, number)
         if place == len(self.numbers) or self.numbers[place] != number:
             raise InputError(f"{self.path}: has no image for frame {number + 1}")
         return self.path / str(self._names[place])
 
     def read(self, number: int) -> np.ndarray:
+        """Return frame ``number``, counted from 0, as BGR."""
         return read_image(self.file(number))
 
     def close(self) -> None:
+        """Do nothing. A folder has this method so that it can be used like a ``VideoFile``."""
         pass
 
 
 class Photo(FrameFolder):
-    """One image, as a video of one frame."""
+    """The image at ``path``, as a video of one frame."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.numbers = path, np.zeros(1, int)
 
     def file(self, number: int) -> Path:
+        """Return the image file. The only valid ``number`` is 0."""
         if number:
             raise InputError(f"{self.path}: is a photograph, so has no frame {number + 1}")
         return self.path
 
 
 def open_images(path: Path) -> FrameFolder | None:
-    """A folder of frames or a photograph; None for anything else."""
+    """Open ``path`` if it is a folder of frames or a photograph, and otherwise return None."""
     return Photo(path) if is_photo(path) else FrameFolder(path) if path.is_dir() else None
 
 
 def read_image(path: PathLike) -> np.ndarray:
-    """An image file as BGR, turned upright if its EXIF tag says so."""
+    """Read the image file ``path`` as BGR, turned upright if its EXIF tag says so."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     pixels = None
@@ -306,4 +350,5 @@ def read_image(path: PathLike) -> np.ndarray:
 
 
 def open_video(path: PathLike) -> VideoFile | FrameFolder:
+    """Open ``path``, which is a video, a folder of frames or a photograph, for random access."""
     return open_images(Path(path)) or VideoFile(Path(path))

@@ -1,4 +1,4 @@
-"""Passing over the start of a video without decoding it.
+"""Skipping the start of a video without decoding it, while keeping exact frame numbers.
 
 A container's own seek does not say how many frames lie before the place where it lands. So the
 packets are read and counted, which takes little time, and works on a pipe too.
@@ -14,8 +14,9 @@ from typing import Any, Iterator
 
 import av
 
-# Past these limits, waiting for a keyframe or a first frame gives way to plain decoding.
+# If a group of pictures is larger than this, skipping stops and plain decoding takes over.
 _MOST_HELD_BYTES = 64 << 20
+# The wait for a first keyframe or a first frame ends after this many packets.
 _MOST_LEADING_PACKETS = 600
 # An MPEG-4 packet this short may only say that the frame is not coded.
 _EMPTY_MPEG4_BYTES = 8
@@ -23,7 +24,7 @@ _EMPTY_MPEG4_BYTES = 8
 
 @dataclass
 class _Group:
-    """The packets from one keyframe to the next, and the number of frames before them."""
+    """A group of pictures: the packets from one keyframe to the next, and the frames before."""
 
     before: int
     packets: list[Any] = field(default_factory=list)
@@ -32,7 +33,7 @@ class _Group:
 
 
 def from_first_keyframe(packets: Iterator[Any]) -> Iterator[Any]:
-    """``packets`` without those that refer to frames from before the stream was joined."""
+    """Yield ``packets`` from the first keyframe on. Earlier ones refer to missing frames."""
     for packet in islice(packets, _MOST_LEADING_PACKETS):
         if packet.is_keyframe:
             yield packet
@@ -41,7 +42,15 @@ def from_first_keyframe(packets: Iterator[Any]) -> Iterator[Any]:
 
 
 def peek(decoder: Any, packets: Iterator[Any]) -> tuple[Any, Iterator[Any]]:
-    """The first frame (None if it is slow to come), and all of ``packets`` to decode afresh."""
+    """Decode the first frame without using up any packets.
+
+    Args:
+        decoder: The packets' decoder, which is flushed afterwards.
+        packets: The video stream's packets.
+
+    Returns:
+        The first frame, or None if it takes too many packets, and all the packets to decode again.
+    """
     used, first = [], None
     for packet in islice(packets, _MOST_LEADING_PACKETS):
         used.append(packet)

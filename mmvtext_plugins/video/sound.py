@@ -1,4 +1,4 @@
-"""Carrying a video's sound over to a new mp4."""
+"""Copying a video's audio into a new mp4."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ _AAC_RATE = 48_000
 
 
 def add_stream_like(container: Any, template: Any) -> Any:
+    """Add to ``container`` a stream with the codec settings of ``template``, and return it."""
     if hasattr(container, "add_stream_from_template"):
         return container.add_stream_from_template(template)
     return container.add_stream(template=template)  # PyAV for Python 3.8
 
 
 def from_zero(container: Any, stream: Any) -> Iterator[Any]:
-    """The stream's packets, timed from the start of the file as a player does."""
+    """Yield the packets of ``stream``, timed from the start of ``container`` as a player does."""
     origin = round((container.start_time or 0) / av.time_base / stream.time_base)
     for packet in container.demux(stream):
         if packet.size:
@@ -31,9 +32,13 @@ def from_zero(container: Any, stream: Any) -> Iterator[Any]:
 
 
 class Sound:
-    """The first sound track of ``source``, if any. AAC is copied, and the rest becomes AAC.
+    """Copies a video's first audio track into an mp4. Audio other than AAC is converted to it.
 
     Damaged sound is left out, since the picture is what is wanted.
+
+    Args:
+        source: The video file. Nothing is copied if it is None, is no file or has no audio.
+        target: The container that is being written.
     """
 
     def __init__(self, source: Path | None, target: Any) -> None:
@@ -51,7 +56,10 @@ class Sound:
                 self._packets = self._encoded(packets)
 
     def copy_until(self, seconds: float) -> None:
-        """In step with the picture, so that the file can be played as it is read."""
+        """Copy the audio up to ``seconds``.
+
+        Call it in step with the video, so that the file is interleaved and can play as it is read.
+        """
         while self._time < seconds and (packet := self._next()) is not None:
             # Recordings joined end to end start their clock again, which mp4 does not allow.
             if packet.dts is not None and packet.dts * packet.time_base > self._time:
@@ -59,6 +67,7 @@ class Sound:
                 self._target.mux(packet)
 
     def close(self) -> None:
+        """Close the source file."""
         if self._source:
             self._source.close()
 

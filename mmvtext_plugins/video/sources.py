@@ -1,4 +1,4 @@
-"""What kind of thing a video's source is, and what to call it. Nothing here opens one."""
+"""Classifying and naming video sources: paths, pipes, URLs and arrays. Nothing here opens one."""
 
 from __future__ import annotations
 

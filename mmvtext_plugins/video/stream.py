@@ -1,4 +1,4 @@
-"""The pictures of a video from any source, with each one's time as a player shows it."""
+"""Sequential reading of a video from any source, with each picture's time as a player shows it."""
 
 from __future__ import annotations
 
@@ -30,18 +30,18 @@ _MOST_PIXELS = 1920 * 1088
 
 
 class VideoStream:
-    """The pictures of a video, to iterate over once, in memory that does not grow with its length.
+    """Iterates once over a video's pictures, in memory that does not grow with its length.
 
-    Damage and a lost connection do not raise: what decodes is given, and ``problem`` is set. A
-    source that gives no picture raises an InputError, unless it was interrupted. A file is opened
-    at once, and a pipe or a URL when iteration starts.
+    Damage and a lost connection do not raise: the frames that decode are yielded, and ``problem``
+    is set. A source that gives no picture raises an InputError, unless it was interrupted. A file
+    is opened at once, and a pipe or a URL when iteration starts.
 
     Args:
         source: The path of a video, a folder of frames, a photograph or a named pipe; ``"-"`` for
             standard input; a URL; or an iterable of uint8 arrays (BGR or grey), or of
             ``(seconds, array)`` pairs. Arrays are copied, so their buffer may be reused.
-        start: In seconds. The first picture is the one that shows then, so its time may be
-            earlier. Numbers and times stay those of the whole video.
+        start: In seconds. The first picture is the one that shows then, so its time may be earlier.
+            Numbers and times stay those of the whole video.
         stop: In seconds. Pictures that start then or later are left out.
         fps: The rate of bare arrays and of a folder of frames. The default is 25.
 
@@ -49,7 +49,8 @@ class VideoStream:
         name: What messages call the source. A URL's login and parameters are left out.
         path: The source's path, if it has one.
         size: The pictures' width and height, once there is a picture.
-        scale: What takes a picture's x and y to the pixels of the upright, stored frame.
+        scale: The factors that convert a picture's x and y to the pixels of the upright, stored
+            frame.
         end: When the last picture so far ends, in seconds. This is by its stated duration, except
             at ``stop``, where the next picture's time is known.
     """
@@ -75,7 +76,7 @@ class VideoStream:
 
     @property
     def problem(self) -> str | None:
-        """Where the video was damaged, cut short or broken off, if it was."""
+        """A message that says where the video was damaged or cut short, or None."""
         return self._source.problem
 
     @property

@@ -19,7 +19,8 @@ from mmvtext_plugins.video.reader import new_converter, open_container
 from mmvtext_plugins.video.sound import Sound, add_stream_like, from_zero
 from mmvtext_plugins.video.stream import VideoStream
 
-_TICKS = 90_000  # a second
+# The time base of transcoded video, in ticks per second.
+_TICKS = 90_000
 _TRANSCODING = {
     "crf": "21",
     "preset": "superfast",
@@ -36,7 +37,15 @@ def write_mp4(
     crf: int = 23,
     keyframe_interval: int = 50,
 ) -> None:
-    """``frames`` are BGR, of even width and height. The same frames give the same bytes."""
+    """Encode images as an H.264 mp4. The same images always give the same bytes.
+
+    Args:
+        path: The file to write.
+        frames: BGR images of one size, with an even width and height.
+        frame_rate: Frames per second.
+        crf: x264's constant rate factor. A lower value gives better quality and a larger file.
+        keyframe_interval: The most frames from one keyframe to the next.
+    """
     options = {"crf": str(crf), "preset": "veryfast", "g": str(keyframe_interval), "threads": "1"}
     with _new_mp4(path) as container:
         stream = container.add_stream("libx264", rate=frame_rate, options=options)
@@ -53,9 +62,12 @@ def write_mp4(
 def transcode(
     source: VideoStream, path: PathLike, paint: Callable[[Picture], np.ndarray] | None = None
 ) -> None:
-    """``source`` upright and with square pixels, with its own frame times and its sound.
+    """Encode a video as an H.264 mp4, upright and with square pixels, keeping times and audio.
 
-    ``paint`` gives the BGR image to write for each picture.
+    Args:
+        source: The video to read.
+        path: The file to write.
+        paint: Returns the BGR image to write for each picture. The default is the picture itself.
     """
     frames = run_ahead(_timed_frames(source, paint or (lambda picture: picture.color)), 8)
     with closing(frames), _new_mp4(path) as container:
@@ -116,7 +128,7 @@ def _painted(
 
 
 def repackage(source: Path, path: PathLike) -> None:
-    """The same coded pictures in an mp4, which is far quicker than coding them again."""
+    """Remux the video ``source`` into the mp4 ``path``, which is far quicker than transcoding."""
     with open_container(source) as original, _new_mp4(path) as container:
         pictures = original.streams.video[0]
         stream = add_stream_like(container, pictures)

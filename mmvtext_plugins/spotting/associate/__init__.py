@@ -1,1 +1,1 @@
-"""The third stage: which detection is which line, given where the lines were propagated to."""
+"""Stage 3, associate: matches detections to the propagated lines, and starts new lines."""

@@ -1,4 +1,4 @@
-"""Giving each detection to a line, or starting a line from it."""
+"""Data association: assigns each detection to a known line, or starts a new line from it."""
 
 from __future__ import annotations
 
@@ -30,26 +30,34 @@ from mmvtext_plugins.tracking.association import UNASSIGNED, associate
 
 # In line heights. A box that ends this near the picture's edge may be cut off by it.
 _EDGE = 0.5
-# A line is read again once it is this many times as high as in any reading so far. A look is
-# finer than another if it shows a line so many times as high.
-_GROWTH_TO_READ = _FINER = 1.2
-# A place that read as nothing is read again if the detector's score there rises by this much.
+# A line is read again once it is this many times as tall as in any earlier reading.
+_GROWTH_TO_READ = 1.2
+# One look is finer than another if it shows a line this many times as tall.
+_FINER = 1.2
+# An illegible place is read again if the detector's score there rises by this much.
 _RISE_TO_READ = 0.08
-# A line that so many looks in a row have missed is read, to see whether it is still there.
+# After these numbers of misses in a row, a line is read to check that it is still there.
 _MISSES_TO_READ_AT = 2, 8, 32, 128
-# In a detection that known lines cover this far, nothing is left to find.
+# A detection holds no new text if confidently read lines cover this share of it.
 _ALL_KNOWN = 0.85
-# Something has appeared in a detection if this much of an onset lies in it.
+# A detection holds an onset if this share of the onset lies inside it.
 _HOLDS_AN_ONSET = 0.42
-# In line heights. A box shorter than the first holds a character or two; one longer than the
-# second, a sentence.
-_SHORT, _LONG = 2.0, 4.0
-# A detection lies on known scenery if that covers this much of it.
+# In line heights. A shorter box holds only a character or two.
+_SHORT = 2.0
+# In line heights. A longer box holds a sentence.
+_LONG = 4.0
+# A detection repeats a known false detection if that covers this share of it.
 _ON_SCENERY = 0.4
 
 
 class Associator:
-    """Gives each detection to a line that it confirms, or reads it and starts a line."""
+    """Assigns each detection to the line that it confirms, or reads it and starts a new line.
+
+    Args:
+        models: The detector and the recogniser.
+        propagator: Holds the live lines and those that have ended.
+        settings: The engine's settings.
+    """
 
     def __init__(self, models: Models, propagator: Propagator, settings: Settings) -> None:
         self._models, self._propagator = models, propagator
@@ -57,10 +65,16 @@ class Associator:
         self._longest_gap = settings.finish.longest_filled_gap
 
     def take_in(self, frame: Frame, look: Look, found: Found, onsets: np.ndarray) -> list[Line]:
-        """Take in what a look at the latest frame found. Returns the followed lines that are new.
+        """Update the lines with the detections of one look.
 
         Args:
-            onsets: Quads where something has appeared since the last look.
+            frame: The latest frame, to which the lines have been propagated.
+            look: The look that was taken at that frame.
+            found: The look's detections.
+            onsets: Quads around whatever has appeared since the previous window.
+
+        Returns:
+            The new lines that are being tracked. A line that was found again is not among them.
         """
         seen: set[Line] = set()
         lines = list(self._propagator.live)
@@ -72,7 +86,7 @@ class Associator:
         return started
 
     def take_in_successors(self) -> None:
-        """Relate the lines that have just replaced others to the rest."""
+        """Find the rivals of the lines that have just replaced other lines in place."""
         if self._propagator.successors:
             note_rivals(self._propagator.successors, self._propagator, self._settings)
             self._propagator.successors.clear()
@@ -80,7 +94,7 @@ class Associator:
     def _sort_out(
         self, frame: Frame, look: Look, found: Found, onsets: np.ndarray, seen: set[Line]
     ) -> list[Sighting]:
-        """Add to ``seen`` the lines that the detections confirm. Returns those worth a reading."""
+        """Add the lines that the detections confirm to ``seen``, and return the ones to read."""
         onsets = onsets[:0] if self._propagator.fine_print else onsets
         sightings = _sightings(frame, look, with_pieces_joined(found, onsets))
         lines, settings = list(self._propagator.live), self._settings
@@ -101,7 +115,7 @@ class Associator:
         return fresh
 
     def _same_extent(self, known: np.ndarray, quads: np.ndarray) -> np.ndarray:
-        """Which pairs begin and end alike. A box with one more character needs its own reading."""
+        """Which pairs have the same ends and height. A box with one more character does not."""
         line, box, settings = Shapes.of(known), Shapes.of(quads), self._settings
         apart = np.abs(line.long[:, None] - box.long) / 2 + np.abs(
             line.centre[:, None] - box.centre
@@ -128,10 +142,16 @@ class Associator:
         return sighting.score >= (settings.least_score_if_short if short else settings.least_score)
 
     def _confirm(self, line: Line, sighting: Sighting, frame: Frame, news: bool) -> bool:
-        """Add a detection to its line. False if that was scenery, and this may be more.
+        """Add a detection to the line that it matches.
 
         Args:
+            line: The matched line.
+            sighting: The detection.
+            frame: The latest frame.
             news: Whether something has just appeared in the detection.
+
+        Returns:
+            False if the line only marked a false detection, and this detection may be real text.
         """
         if not line.followed:
             if news or sighting.score > _RISE_TO_READ + line.sightings[-1].score:
@@ -141,7 +161,7 @@ class Associator:
             del line.sightings[:-1]
             return True
         wanted = self._wants_reading(line, sighting)
-        if not line.looks:  # it has had the box of the line that it replaced
+        if not line.looks:  # until now it has used the box of the line that it replaced
             line.sightings, line.votes = [], []
         line.add_sighting(sighting)
         if wanted:
@@ -157,9 +177,8 @@ class Associator:
             return True
         if line.follower.height > _GROWTH_TO_READ * max(vote.height for vote in votes):
             return True
-        if (
-            line.follower.strokes or self._propagator.fine_print
-        ):  # it looks the same each time, so there is less to gain
+        # A standing line looks the same each time, so another reading gains less.
+        if line.follower.strokes or self._propagator.fine_print:
             unsure = line.best.confidence < self._sure
             return settings.reads_always or (unsure and len(votes) < settings.reads_if_standing)
         agreed = len(votes) > 1 and votes[1].reading.text == line.best.text
@@ -169,7 +188,7 @@ class Associator:
     def _explaining(
         self, sighting: Sighting, look: Look, lines: list[Line], shares: np.ndarray
     ) -> list[Line]:
-        """The lines of which a detection is only another view, and no better, if there are such."""
+        """The known lines that a detection only repeats, with no better view of their text."""
         settings, height = self._settings, sighting.seen_height / look.scale
         inside = [
             (line, share)
@@ -179,7 +198,7 @@ class Associator:
         better = [pair for pair in inside if _was_seen_better(pair[0], sighting, look.scale)]
         if sum(share for _, share in better) > settings.explained:
             return [line for line, _ in better]
-        # A standing line that is surely read stays as it is, however the detector cuts it up.
+        # A confidently read standing line is kept, however the detector splits it.
         certain = [
             (line, share)
             for line, share in inside
@@ -197,7 +216,7 @@ class Associator:
     def _start(
         self, fresh: list[Sighting], frame: Frame, seen: set[Line], guessed: bool
     ) -> list[Line]:
-        """Read the detections. Each is a live line with another box, or starts a line."""
+        """Read unmatched detections. Match each to a live line by its text, or start a line."""
         propagator, settings, quads = self._propagator, self._settings, quads_of(fresh)
         crowded = propagator.fine_print or len(fresh) >= settings.crowd
         scrolled = scrolled_here(propagator.ended, quads, frame.picture) if crowded else {}
@@ -232,7 +251,7 @@ class Associator:
         for line in started:
             line.followed = line.legible or self._may_be_a_caption(line, frame)
             if guessed and not line.followed:
-                propagator.end(line)  # a wrong guess says nothing of what may appear there
+                propagator.end(line)  # a wrong proposal must not block later text in its place
         started = [line for line in started if line.followed]
         return self._place_in_time(started, earlier) if started else []
 
@@ -242,7 +261,7 @@ class Associator:
         return fits and line.sightings[0].score >= settings.promising
 
     def _place_in_time(self, lines: list[Line], earlier: dict[Line, Line]) -> list[Line]:
-        """Follow lines back, and join each to its own past. Returns those that have none."""
+        """Track new lines backwards, merge those found again, and return the others."""
         propagator, picture = self._propagator, self._propagator.history.frames[-1].picture
         replaced = [line for line in propagator.ended if line.replaced and line.legible]
         old, new = quads_of(replaced), quads_of(lines)
@@ -269,7 +288,7 @@ class Associator:
         return bool(inside and height * look.scale >= self._settings.least_seen_height)
 
     def _miss(self, line: Line, frame: Frame) -> None:
-        """Note that a look has not found a line, and end the line if it may well not be there."""
+        """Count a look that missed a line, and end the line if it is probably gone."""
         line.looks, line.misses = line.looks + 1, line.misses + 1
         may_be_adrift = line.legible and not line.sudden_start and not self._propagator.fine_print
         if (
@@ -289,7 +308,7 @@ class Associator:
 
 
 def _is_placed_as_a_subtitle(sighting: Sighting, frame: Frame) -> bool:
-    """Whether a box reaches across the picture's middle, or is long for a sign."""
+    """Whether a box crosses the picture's vertical centre line, or is too long for a sign."""
     (left, top), (right, bottom) = sighting.quad.min(0), sighting.quad.max(0)
     crosses = left < frame.picture.gray.shape[1] / 2 < right
     return bool(
@@ -298,7 +317,7 @@ def _is_placed_as_a_subtitle(sighting: Sighting, frame: Frame) -> bool:
 
 
 def _was_seen_better(line: Line, sighting: Sighting, scale: float) -> bool:
-    """Whether a line was lately seen whole, or in a finer look, where a detection is not."""
+    """Whether a line recently had a better detection: whole, or at a higher resolution."""
     finer = _FINER * scale * line.follower.height
     return any(
         one.whole and (not sighting.whole or one.seen_height > finer) for one in line.sightings[-8:]

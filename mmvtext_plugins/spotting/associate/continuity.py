@@ -1,4 +1,4 @@
-"""A new line's relations to the others: which one it continues, and which show the same text."""
+"""Re-identification: finds the ended line that a new line continues, and its duplicates."""
 
 from __future__ import annotations
 
@@ -18,23 +18,39 @@ from mmvtext_plugins.spotting.settings import AssociationSettings
 from mmvtext_plugins.tracking.association import UNASSIGNED, associate, text_affinity, text_likeness
 from mmvtext_plugins.video.picture import Picture
 
-# A box holds a line that scrolled away if their lengths are this alike, and their pixels fit this
-# well, in all and at each character. Only so many lines are tried, within this many line heights.
-_SAME_LENGTH, _SAME_PIXELS, _SAME_CHARACTERS, _MOST_TRIED, _REACH = 0.05, 0.85, 0.75, 6, 0.6
-# In line heights. A standing line that is so much longer than before is a later stage of it.
+# A box may hold a line that has scrolled if their lengths differ by about this share or less.
+_SAME_LENGTH = 0.05
+# The line's template must then have this correlation with the box.
+_SAME_PIXELS = 0.85
+# Each of its characters must have this correlation.
+_SAME_CHARACTERS = 0.75
+# At most this many lines are tried for each box.
+_MOST_TRIED = 6
+# In line heights. The template is searched for this far around the box.
+_REACH = 0.6
+# In line heights. A standing line that has grown by more is a later stage of an animated line.
 _MOST_GROWTH = 2
-# Texts are views of one line if a part of one matches the other this well, out of 100.
+# Two texts may be the same line if their partial match, out of 100, is at least this.
 _SHARED_TEXT = 50
 
 
 def likeness_of(lines: Sequence[Line], readings: Sequence[Reading]) -> np.ndarray:
-    """How like each line's text is to each reading, from 0 to 1."""
+    """Return the similarity, from 0 to 1, of each of ``lines`` to each of ``readings``."""
     texts = [normalize(line.best.text) for line in lines]
     return text_likeness(texts, [normalize(reading.text) for reading in readings])
 
 
 def scrolled_here(ended: Sequence[Line], quads: np.ndarray, picture: Picture) -> dict[int, Line]:
-    """For each box that looks just like a line that has ended, here or elsewhere, that line."""
+    """Match boxes to ended lines by their pixels alone, as is needed after a page scrolls.
+
+    Args:
+        ended: The lines that have recently ended.
+        quads: The new boxes.
+        picture: The picture that the boxes are in.
+
+    Returns:
+        The matching line of each box that has one, by the box's index.
+    """
     ended = [line for line in ended if line.legible and line.votes[0].whole]
     lines, boxes = Shapes.of(quads_of(ended)), Shapes.of(quads)
     slack = _SAME_LENGTH * boxes.long + boxes.short / 2
@@ -55,7 +71,16 @@ def scrolled_here(ended: Sequence[Line], quads: np.ndarray, picture: Picture) ->
 def lost_before(
     lines: list[Line], propagator: Propagator, settings: AssociationSettings
 ) -> dict[Line, Line]:
-    """For each new line that is an ended one found again, that one."""
+    """Match new lines to recently ended ones by their position and text.
+
+    Args:
+        lines: The new lines.
+        propagator: Holds the live lines and those that have ended.
+        settings: The thresholds of association.
+
+    Returns:
+        For each new line that continues an ended line, that ended line.
+    """
     ended, history = propagator.ended, propagator.history
     likeness = likeness_of(ended, [line.best for line in lines])
     allowed = likeness >= settings.same_text
@@ -73,7 +98,13 @@ def lost_before(
 
 
 def note_rivals(lines: list[Line], propagator: Propagator, settings: AssociationSettings) -> None:
-    """Link these lines to those that show the same text at the same time."""
+    """Mark as rivals the lines that cover the same text at the same time.
+
+    Args:
+        lines: The new lines, which are compared with all the others.
+        propagator: Holds the live lines and those that have ended.
+        settings: The thresholds of association.
+    """
     live = [line for line in propagator.live if line.followed]
     for line, shares in zip(lines, shared_areas(quads_of(live), quads_of(lines)).T):
         others = [other for other in propagator.ended if other.stop > line.first]
@@ -92,7 +123,7 @@ def note_rivals(lines: list[Line], propagator: Propagator, settings: Association
 
 
 def _may_continue(earlier: Line, line: Line) -> bool:
-    """Whether ``line`` may be ``earlier``. A caption that goes and comes again is a new one."""
+    """Whether ``line`` may continue ``earlier``. A caption that goes and returns is a new one."""
     if not (earlier.legible and line.legible):
         return False
     if earlier.has_moved or line.has_moved:
@@ -106,7 +137,7 @@ def _may_continue(earlier: Line, line: Line) -> bool:
 
 
 def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """For each pair of quads, the share of the smaller that lies in the other."""
+    """Return the intersection over the smaller area for each pair of quads in ``a`` and ``b``."""
     iou, of_b = overlap_matrices(a, b)
     shares: np.ndarray = np.maximum(of_b, iou * of_b / (of_b + iou * (of_b - 1) + 1e-9))
     return shares

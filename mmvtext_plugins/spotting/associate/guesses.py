@@ -1,6 +1,6 @@
-"""Boxes for captions that the detector overlooks, from the pixels that appeared with them.
+"""Box proposals for captions that the detector misses, made from the edges that appeared.
 
-A detector can be blind to a word or two on a busy picture, where the recogniser reads them well.
+A detector can miss a word or two on a busy background, although the recogniser reads them well.
 """
 
 from __future__ import annotations
@@ -16,32 +16,47 @@ from mmvtext_plugins.spotting.changes import Frame
 from mmvtext_plugins.spotting.line import Line, quads_of
 from mmvtext_plugins.spotting.schedule.looks import Look
 
-# A guess covers no rows, so it misses no line, and it counts for less than a detection.
-GUESSING, _SCORE = Look(0, 0, 0.3), 0.65
-_MOST_GUESSES, _REMEMBERED_ROWS = 2, 4
-# Away from the rows of earlier captions, a guess needs this density of new edges, and these
-# heights as shares of the picture's shorter side.
-_LEAST_DENSITY, _HEIGHTS = 0.4, (0.025, 0.12)
-# In line heights. A detector does not overlook a longer line.
+# The look that proposals are attributed to. It covers no rows, so it cannot miss a line, and its
+# low scale gives a proposal less weight than a detection.
+GUESSING = Look(0, 0, 0.3)
+# The detector score that a proposal is given.
+_SCORE = 0.65
+# The most proposals in one window.
+_MOST_GUESSES = 2
+# The rows of this many recent captions are remembered.
+_REMEMBERED_ROWS = 4
+# Outside those rows, a proposal needs this density of new edges.
+_LEAST_DENSITY = 0.4
+# Outside those rows, its height must be in this range, as shares of the picture's shorter side.
+_HEIGHTS = 0.025, 0.12
+# The range of a proposal's length, in line heights. A detector does not miss a longer line.
 _LENGTHS = 0.5, 6
-# A guess is known already if lines cover this much of it.
+# A proposal is dropped if known lines cover this share of it.
 _KNOWN = 0.3
-# In line heights. What appears this near a line's end is the line growing.
+# In line heights. An onset this near the end of a line belongs to that line, which is growing.
 _BESIDE = 3
 
 
 class Guesser:
-    """Remembers the rows where captions appear, and boxes what appears there undetected."""
+    """Proposes boxes around onsets that no line covers, above all in the rows of past captions."""
 
     def __init__(self) -> None:
         self._rows: deque[tuple[float, float]] = deque(maxlen=_REMEMBERED_ROWS)
 
     def expect_captions(self, top: float, bottom: float) -> None:
-        """Note that a caption has appeared between these rows of the picture."""
+        """Record that a caption has appeared between the pixel rows ``top`` and ``bottom``."""
         self._rows.appendleft((top, bottom))
 
     def guess(self, frames: Sequence[Frame], live: Sequence[Line]) -> Found:
-        """Boxes on the last of ``frames``, around onsets that no line accounts for."""
+        """Propose boxes around the onsets of a window that no line covers.
+
+        Args:
+            frames: The window's frames.
+            live: The lines on its last frame.
+
+        Returns:
+            The likeliest boxes, as detections on the last frame.
+        """
         side, boxes = min(frames[-1].picture.gray.shape), []
         for frame in frames:
             for left, top, right, bottom, density in frame.onset_boxes.tolist():

@@ -1,4 +1,4 @@
-"""Joining the pieces into which a detector has cut one line."""
+"""Merging the boxes into which a detector has split one line."""
 
 from __future__ import annotations
 
@@ -7,19 +7,25 @@ import numpy as np
 from mmvtext_plugins.core.geometry import overlap_matrices, upright_bounds
 from mmvtext_plugins.ocr.maps import Found
 
-# In line heights: the widest box that is a stray character, and how far it may be from its line.
-_WIDEST_STRAY, _SLACK = 1.8, 0.3
+# In line heights. A narrower box may be one character that was split from its line.
+_WIDEST_STRAY = 1.8
+# In line heights. Such a box may be this far from its line.
+_SLACK = 0.3
 # In line heights: the widest gap between two pieces that appeared together.
 _WIDEST_GAP = 1.3
 
 
 def with_pieces_joined(found: Found, onsets: np.ndarray) -> Found:
-    """Join each piece to the wider one on its row, if it is a stray or they appeared as one.
+    """Merge each stray character, or piece of one onset, into the wider box on its row.
 
     A thin character such as 一 often gets a small box of its own, touching its line's.
 
     Args:
+        found: The detections of one look.
         onsets: Quads around what has just appeared.
+
+    Returns:
+        The detections after merging.
     """
     quads = found.quads.copy()
     left, top, right, bottom = upright_bounds(quads).T

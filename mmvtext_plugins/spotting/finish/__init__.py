@@ -1,1 +1,1 @@
-"""The last stage: a line that has ended gets its text, its quads, and its first and last frame."""
+"""Stage 4, finish: gives an ended line its final text, quads, and first and last frame."""

@@ -1,4 +1,4 @@
-"""A subtitle on a box that hides the middle of an older one, in another script."""
+"""Separating a subtitle on an opaque box from an older one, in another script, behind it."""
 
 from __future__ import annotations
 
@@ -9,21 +9,37 @@ from mmvtext_plugins.core.text import is_wide
 from mmvtext_plugins.spotting.finish.ink import HEIGHT, Strip
 from mmvtext_plugins.spotting.finish.marks import Character
 
-# In grey levels: a box is this even, and this unlike the picture beside it.
-_EVEN, _UNLIKE = 6, 12
-# In line heights: how far the box reaches beyond its first letter's centre, if that is a wide
-# character or another, and how far it may be off the line's middle.
-_REACH_IF_WIDE, _REACH, _OFF_CENTRE = 0.55, 0.33, 1.0
-# In line heights. It may end this much further right than its left end would have it.
+# In grey levels. The pixels of a box are within this of their median.
+_EVEN = 6
+# In grey levels. The picture beside a box differs from it by more than this.
+_UNLIKE = 12
+# In line heights. The box starts this far before the centre of a full-width first character.
+_REACH_IF_WIDE = 0.55
+# The same distance, for any other first character.
+_REACH = 0.33
+# In line heights. The box's centre may be this far from the centre of the whole line.
+_OFF_CENTRE = 1.0
+# In line heights. The box may end this much further right than symmetry predicts.
 _UNCERTAIN_END = 0.3
-# Shares of columns: those over the new line that are even, and those over the old that are not.
-_MOSTLY_EVEN, _PARTLY_UNLIKE = 0.95, 0.4
+# The share of the columns above the new line that must have the box's grey level.
+_MOSTLY_EVEN = 0.95
+# The share of the columns above the old line that must differ from it.
+_PARTLY_UNLIKE = 0.4
 
 
 def boxed_columns(strip: Strip, box: list[float], characters: list[Character]) -> slice | None:
-    """The strip's columns that hold the new line, if the old one sticks out at both its ends.
+    """Find a boxed subtitle that hides the middle of an older one, whose two ends still show.
 
-    The box shows as a row just above the letters that is even over the new line, and not beyond.
+    The box is recognised by a row of pixels just above the letters, which is uniform over the new
+    line and is not uniform beyond it.
+
+    Args:
+        strip: The fused image of the line.
+        box: The line's left, top, right and bottom in the strip.
+        characters: The reading of the whole line.
+
+    Returns:
+        The strip's columns that hold the new subtitle, or None if there is no such box.
     """
     letters = [one for one in characters if one.text.isalpha()]
     scripts = runs(np.array([is_wide(one.text) for one in letters]))

@@ -1,4 +1,4 @@
-"""Measuring, for the classifier of tracks, how a finished line moved, came and went."""
+"""Measuring how a finished line moved, appeared and disappeared, for the caption classifier."""
 
 from __future__ import annotations
 
@@ -15,22 +15,28 @@ from mmvtext_plugins.spotting.settings import FinishSettings
 from mmvtext_plugins.tracking.stillness import Motion
 from mmvtext_plugins.tracking.tagging import Evidence, is_level
 
-# In line heights. A line that stays this near to one place stands there.
+# In line heights. A line that stays this near to one position is standing still.
 _STILL_REACH = 0.12
-# A line stands apart from the scene if the picture around it was changing for this long, and for
-# this share of its time.
-_BUSY_FOR, _BUSY_SHARE = 0.3, 0.3
-# A line that shows for less is a glimpse of something that moves too fast to follow.
+# A line is independent of the scene if its background changed for this many seconds.
+_BUSY_FOR = 0.3
+# The background must also have changed for this share of the line's duration.
+_BUSY_SHARE = 0.3
+# In seconds. A briefer line is a glimpse of something that moves too fast to track.
 _BRIEFEST_CAPTION = 0.09
-# A ticker runs for this long and this many line heights, and climbs no more than this slope.
-_TICKER_FOR, _TICKER_TRAVEL, _TICKER_SLOPE = 0.4, 1.0, 0.02
-# Text that never moves and lies this near the top or the bottom is a logo, not a sign.
+# A ticker shows for more than this many seconds.
+_TICKER_FOR = 0.4
+# It travels more than this many line heights.
+_TICKER_TRAVEL = 1.0
+# The slope of its path is less than this.
+_TICKER_SLOPE = 0.02
+# A share of the picture's height. Still text this near the top or the bottom is a logo, not a sign.
 _EDGE = 0.15
-# A descender tilts the box of a short caption this many times as far as a level sign's may be.
+# A descender tilts the box of a short caption, so an overlay may tilt this many times as much as
+# other level text.
 _TILT_OF_A_DESCENDER = 4
-# A ticker's path is no longer than this many times the straight way.
+# A ticker's path is less than this many times as long as the straight line between its ends.
 _TICKER_DETOUR = 1.2
-# In line heights. A lower picture is a strip that was cut from around the text.
+# In line heights. A picture that is less tall than this was cropped to the text.
 _STRIP_HEIGHT = 3
 
 
@@ -42,12 +48,18 @@ def evidence_of(
     size: np.ndarray,
     settings: FinishSettings,
 ) -> Evidence:
-    """What a line's path and pixels show of whether it is a caption.
+    """Measure the features that tell a caption from scene text.
 
     Args:
-        quads: Its quad on each frame of ``span``, or one for them all.
-        usual: Which of those is nearest to where it mostly is.
+        line: A line that has ended.
+        quads: Its quad on each frame of ``span``, or a single quad for all of them.
+        usual: The index of the quad that is nearest to its median position.
+        span: The moments at which its track starts and stops.
         size: The picture's width and height.
+        settings: The thresholds of the finish stage.
+
+    Returns:
+        The input of the caption classifier.
     """
     shapes, duration = Shapes.of(quads), span[1].time - span[0].time
     height, centre = shapes.short[usual], shapes.centre[usual]

@@ -23,7 +23,7 @@ from mmvtext_plugins.spotting.motion import moved
 from mmvtext_plugins.spotting.settings import FinishSettings
 from mmvtext_plugins.spotting.tracks import Track
 
-# An implausible line is no subtitle either, if its box is this far from the usual for its text.
+# An implausible line cannot be a subtitle either, if its ``crowding`` measure reaches this.
 _MOST_CROWDING = 0.7
 _FRAMES_AT_ONCE = 1024
 
@@ -31,13 +31,16 @@ _FRAMES_AT_ONCE = 1024
 def finish(
     line: Line, size: tuple[int, int], settings: FinishSettings
 ) -> Iterator[tuple[Track, np.ndarray]]:
-    """The tracks of a line: usually one, and none if its rivals took all its frames.
+    """Turn an ended line into tracks: usually one, and none if rivals won all its frames.
 
     Args:
+        line: The line that has ended.
         size: The picture's width and height.
+        settings: The thresholds of the finish stage.
 
     Yields:
-        Each track, with a quad for each of its frames (NaN where it is hidden) or one for all.
+        Each track with its quads: one per frame, NaN where it is hidden, or a single one if the
+        line never moved.
     """
     settle_rivals(line)
     shown = stretches_shown(line)
@@ -49,16 +52,16 @@ def finish(
 
 
 def _choose_parts(track: Track, settings: FinishSettings) -> bool:
-    """Keep the parts of a track that are to be reported. False if there are none."""
+    """Keep the parts of a track that are to be reported, and return whether to keep the track."""
     evidence = track.evidence
     if track.unread:
         track.tentative, track.parts = True, []
         return bool(evidence.still and evidence.level)
     plausible = [part for part in track.parts if part.plausibility >= settings.least_plausibility]
-    # A lone "5" or "好" is scenery as often as not, unless it turns out to be one of the subtitles.
+    # A lone "5" or "好" is often a false detection, so it is kept only if it proves a subtitle.
     track.tentative = not plausible
     fills_its_box = any(Measures(*part.measures).crowding < _MOST_CROWDING for part in track.parts)
-    fills_its_box |= track.text == "I" and track.weakest == 1  # its ink has shown it, tall as it is
+    fills_its_box |= track.text == "I" and track.weakest == 1  # a narrow box, but its ink proved it
     if track.tentative and not (
         evidence.still and evidence.level and evidence.sudden and fills_its_box
     ):
@@ -112,7 +115,7 @@ def _track(
 
 
 def _quads(line: Line, numbers: np.ndarray, smoothing: float) -> np.ndarray:
-    """The line's path, with the mean shape of the detections that are near in time."""
+    """The line's quad on each frame, shaped by a weighted mean of the detections near in time."""
     shapes = np.array([sighting.quad.ravel() for sighting in line.sightings])
     weights = np.array([sighting.weight for sighting in line.sightings])
     seen = np.array([sighting.moment.number for sighting in line.sightings])

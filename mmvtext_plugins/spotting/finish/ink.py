@@ -1,4 +1,4 @@
-"""A caption's frames fused into one clean strip, and the marks of ink in it."""
+"""Multi-frame fusion of a caption into one clean image, and segmentation of its ink."""
 
 from __future__ import annotations
 
@@ -10,21 +10,34 @@ import numpy as np
 from mmvtext_plugins.spotting.propagate.strokes import ground_of, is_light
 from mmvtext_plugins.video.picture import Picture
 
-# A strip is scaled so that its line is this high. In line heights, it reaches this far beyond
-# the line's ends and above and below it.
-HEIGHT, _REACH, _MARGIN = 40, 2.8, 0.5
+# A strip is scaled so that its line is this many pixels tall.
+HEIGHT = 40
+# In line heights. A strip extends this far beyond each end of its line.
+_REACH = 2.8
+# In line heights. It extends this far above and below the line.
+_MARGIN = 0.5
 _KERNEL = np.ones((11, 11), np.uint8)
-# Shares of the line's contrast: how far ink stands out, and how near it is to the ink's shade.
-_RIDGE, _SHADE = 0.45, 0.4
-# Ink differs by this share of the contrast from what was there before or after. That is asked
-# only if it holds for the second share of the ink in the line's box.
-_APPEARED, _MOSTLY_NEW = 0.15, 0.6
-# In line heights: the side of the smallest dot, and the widest gap within a line.
-_LEAST_DOT, _WIDEST_GAP = 0.055, 0.75
+# Ink has a top-hat response above this share of the line's contrast.
+_RIDGE = 0.45
+# Its grey level is within this share of the contrast from that of the strongest strokes.
+_SHADE = 0.4
+# Ink differs from the frames before or after the line by this share of the contrast.
+_APPEARED = 0.15
+# Inside the line's box, that test applies only if this share of the ink passes it.
+_MOSTLY_NEW = 0.6
+# In line heights. The side of the smallest dot that counts as ink.
+_LEAST_DOT = 0.055
+# In line heights. The widest gap within a line.
+_WIDEST_GAP = 0.75
 
 
 class Mark(NamedTuple):
-    """A connected piece of ink. Its sides are in the strip's pixels, and ``mask`` fills them."""
+    """A connected component of ink, such as a letter, a stroke or a dot.
+
+    Attributes:
+        left, top, right, bottom: Its bounding box, in the strip's pixels.
+        mask: Its pixels within that box.
+    """
 
     left: int
     top: int
@@ -34,16 +47,17 @@ class Mark(NamedTuple):
 
     @property
     def width(self) -> float:
-        """In line heights, as is ``height``."""
+        """Its width, in line heights."""
         return (self.right - self.left) / HEIGHT
 
     @property
     def height(self) -> float:
+        """Its height, in line heights."""
         return (self.bottom - self.top) / HEIGHT
 
     @classmethod
     def union(cls, marks: Sequence[Mark]) -> Mark:
-        """Several marks as one."""
+        """Merge ``marks`` into one."""
         sides = np.array([mark[:4] for mark in marks])
         (left, top), (right, bottom) = sides[:, :2].min(0).tolist(), sides[:, 2:].max(0).tolist()
         mask = np.zeros((bottom - top, right - left), bool)
@@ -55,12 +69,12 @@ class Mark(NamedTuple):
 
 
 class Strip:
-    """The rows of a level, standing line, as all its frames show them together.
+    """An image of a horizontal, standing line, fused from several of its frames.
 
-    What moves behind the line is mostly gone from it.
+    Fusion removes most of whatever moves behind the line.
 
     Args:
-        shown: Some pictures with the line.
+        shown: Some pictures that show the line.
         without: Pictures from just before it and just after it.
         bounds: The line's left, top, right and bottom.
 
@@ -68,6 +82,7 @@ class Strip:
         image: The strip in grey.
         ink: A mask of the strokes that came and went with the line.
         box: The line's bounds in the strip.
+        light: Whether the ink is lighter than its surroundings.
     """
 
     def __init__(
@@ -89,17 +104,17 @@ class Strip:
         self.ink = self._ink(list(map(self._scaled, patches[len(shown) :])))
 
     def in_strip(self, bounds: np.ndarray) -> np.ndarray:
-        """Bounds in the picture as bounds in the strip."""
+        """Convert ``bounds`` from the picture's coordinates to the strip's."""
         placed: np.ndarray = (bounds - self._corner) * self._scale
         return placed
 
     def in_picture(self, bounds: np.ndarray) -> np.ndarray:
-        """Bounds in the strip as bounds in the picture."""
+        """Convert ``bounds`` from the strip's coordinates to the picture's."""
         placed: np.ndarray = bounds / self._scale + self._corner
         return placed
 
     def marks(self) -> list[Mark]:
-        """The line's pieces of ink from left to right, with those that its box left out."""
+        """Return the line's marks from left to right, including any just outside its box."""
         _, labels, facts, _ = cv2.connectedComponentsWithStats(self.ink)
         left, top, right, bottom = self.box
         marks = sorted(
@@ -125,13 +140,13 @@ class Strip:
         return [mark for mark in marks if mark.left >= left and mark.right <= right]
 
     def ink_alone(self) -> np.ndarray:
-        """The strip with all but the ink and its soft edges painted out, light on dark."""
+        """Return the strip as light ink with soft edges on a black background."""
         image = self.image if self.light else cv2.bitwise_not(self.image)
         near = cv2.GaussianBlur(cv2.dilate(self.ink, np.ones((3, 3), np.uint8)), (3, 3), 0)
         return cv2.multiply(image, near, scale=1 / 255)
 
     def only(self, columns: slice) -> np.ndarray:
-        """The strip with all but these columns painted in their ground's shade."""
+        """Return the strip with everything outside ``columns`` filled with their background."""
         image = np.full_like(self.image, np.median(self.image[:, columns]))
         image[:, columns] = self.image[:, columns]
         return image
@@ -167,7 +182,7 @@ class Strip:
 
 
 def _sorted_pixelwise(images: list[np.ndarray]) -> list[np.ndarray]:
-    """The darkest of each pixel, then the next darkest, and so on. It beats ``np.sort`` for few."""
+    """Sort the images at each pixel, darkest first. For a few, this is faster than ``np.sort``."""
     for stop in range(len(images) - 1, 0, -1):
         for index in range(stop):
             pair = images[index], images[index + 1]

@@ -1,6 +1,7 @@
-"""Putting right, from the shapes of its ink, what a recogniser gets wrong in a caption.
+"""Correcting a caption's reading from the shapes of its connected components of ink.
 
-It skips notes and dashes at a line's ends, loses count of dots, and overlooks Chinese spaces.
+A recogniser skips music notes and dashes at a line's ends, miscounts dots, and misses spaces in
+Chinese. Lengths in this module are in line heights.
 """
 
 from __future__ import annotations
@@ -13,35 +14,60 @@ import numpy as np
 from mmvtext_plugins.core.text import is_wide
 from mmvtext_plugins.spotting.finish.ink import HEIGHT, Mark
 
-# All lengths are in line heights. Ink belongs to a character whose centre is this near, if that
-# is a wide character or another.
-_OWN_IF_WIDE, _OWN = 0.5, 0.22
-# A dot is no larger than the first. A bar is thinner than that, and longer than the second. A
-# Chinese dash is longer than the third.
-_DOT, _BAR, _CHINESE_DASH = 0.22, 0.18, 1.4
-# A speck this small is often ground, caught between the outlines of two characters.
+# A mark belongs to a full-width character whose centre is within this distance.
+_OWN_IF_WIDE = 0.5
+# The same distance, for any other character.
+_OWN = 0.22
+# A dot is smaller than this, and a horizontal bar is thinner.
+_DOT = 0.22
+# A horizontal bar is longer than this.
+_BAR = 0.18
+# A Chinese dash is longer than this.
+_CHINESE_DASH = 1.4
+# A mark this small is often background, enclosed by the outlines of two characters.
 _SPECK = 0.09
-# A full stop rests this near to the line on which the letters do.
+# A full stop lies within this distance of the baseline.
 _ON_THE_BASELINE = 0.06
-# A gap of the first is a space between Latin letters, or beside a Chinese character. Between two
-# Chinese characters their centres must also be the second times as far apart as is usual.
-_SPACE, _SPACED_PITCH = 0.24, 1.12
-# After a speaker's dash, which has no blank of its own, a narrower gap is a space. It is narrower
-# still before a letter that reaches out to its left.
-_SPACE_AFTER_A_DASH, _SPACE_BEFORE_AN_ARM, _ARMED = 0.2, 0.14, "AJTVWXY"
-# Between letters, a space is also this many times the usual gap: between capitals, and otherwise.
-_SPACED_GAP_OF_CAPITALS, _SPACED_GAP = 2.0, 2.8
-# A note's height, how far left of its stem its head lies as a share of its width, and the least
-# gap between it and the words.
-_NOTE_HEIGHTS, _HEAD_OFFSET, _BESIDE_A_NOTE = (0.42, 1.3), 0.12, 0.18
+# A wider gap is a space between Latin letters, or beside a Chinese character.
+_SPACE = 0.24
+# For a space between two Chinese characters, their centres must also be this many times as far
+# apart as usual.
+_SPACED_PITCH = 1.12
+# The narrower gap that is a space after a speaker's dash, which has no side bearing.
+_SPACE_AFTER_A_DASH = 0.2
+# The still narrower gap, if the letter after the dash reaches out to its left.
+_SPACE_BEFORE_AN_ARM = 0.14
+# The letters that do so.
+_ARMED = "AJTVWXY"
+# A space between two capitals is also this many times the usual gap.
+_SPACED_GAP_OF_CAPITALS = 2.0
+# The same ratio, between other letters.
+_SPACED_GAP = 2.8
+# The least and greatest height of a music note.
+_NOTE_HEIGHTS = 0.42, 1.3
+# A note's head lies to the left of its stem by this share of the note's width.
+_HEAD_OFFSET = 0.12
+# The least gap between a note and the words.
+_BESIDE_A_NOTE = 0.18
+# A note consists of at most this many marks.
 _PIECES_OF_A_NOTE = 3
-# A recogniser that is this sure of a lone character is believed over its shape.
-_SURE, _SURE_OF_A_PLAIN_STROKE = 0.95, 0.99
+# A character that is read with this confidence is not replaced by a note, whatever its shape.
+_SURE = 0.95
+# The most confidence that an "l" without serifs keeps, since it may be an "I".
+_SURE_OF_A_PLAIN_STROKE = 0.99
+# Words such as "I'll" and "you'll" that were read without their apostrophe.
 _UNMARKED = re.compile(r"(?<![\w'])([Il]|(?i:you|we|he|she|it))ll?\b")
 
 
 class Character(NamedTuple):
-    """One character of a reading, with its centre in the strip and whether a space follows."""
+    """One character of a reading.
+
+    Attributes:
+        text: The character.
+        centre: The column of its centre in the strip.
+        score: The recogniser's confidence in it.
+        spaced: Whether a space follows it.
+    """
 
     text: str
     centre: float
@@ -50,7 +76,16 @@ class Character(NamedTuple):
 
 
 def characters_of(text: str, centres: Sequence[float], scores: Sequence[float]) -> list[Character]:
-    """A reading's characters but the spaces."""
+    """Split a reading into characters.
+
+    Args:
+        text: The text that was read.
+        centres: The centre of each character other than a space.
+        scores: The confidence in each of those characters.
+
+    Returns:
+        The characters other than spaces.
+    """
     pieces = re.findall(r"(\S)(\s?)", text)
     return [
         Character(one, centre, score, bool(space))
@@ -59,25 +94,38 @@ def characters_of(text: str, centres: Sequence[float], scores: Sequence[float]) 
 
 
 def text_of(characters: Sequence[Character]) -> str:
+    """Join ``characters`` into a text, with their spaces."""
     return "".join(one.text + " " * one.spaced for one in characters).strip()
 
 
 def accounts_for(marks: Sequence[Mark], characters: Sequence[Character]) -> bool:
-    """Whether each letter has ink near it. Otherwise the ink is no guide, as in a coloured line."""
+    """Return whether every letter and digit in ``characters`` is near one of the ``marks``.
+
+    If not, the marks are incomplete, as in a partly coloured line, and must not be used.
+    """
     letters = [one for one in characters if one.text.isalnum()]
     strokes = [mark for mark in marks if not _is_dot(mark)]
     return bool(marks) and all(any(_owns(one, mark) for mark in strokes) for one in letters)
 
 
 def ends_unread(marks: Sequence[Mark], characters: Sequence[Character]) -> bool:
-    """Whether the first or the last stroke of ink is far from every character."""
+    """Return whether the first or last stroke in ``marks`` is far from all ``characters``."""
     strokes = [mark for mark in marks if not _is_dot(mark)]
     ends = strokes[:1] + strokes[-1:]
     return not all(any(_owns(one, mark) for one in characters) for mark in ends)
 
 
 def corrected(characters: list[Character], marks: list[Mark], sharp: bool) -> list[Character]:
-    """The characters with the ends that the marks show and, if those are ``sharp``, the spaces."""
+    """Correct a reading's end punctuation, single strokes, apostrophes and spaces.
+
+    Args:
+        characters: The reading.
+        marks: The line's marks, from left to right.
+        sharp: Whether the marks are clear enough to show the spaces.
+
+    Returns:
+        The corrected reading.
+    """
     for side in (0, -1):
         characters = _with_end(characters, marks, side) if characters else characters
     characters = _with_apostrophes(_with_plain_strokes(characters, marks), marks)
@@ -104,7 +152,7 @@ def _is_plain(mark: Mark) -> bool:
 
 
 def _is_note(mark: Mark) -> bool:
-    """Whether a mark is a stem with its head at the bottom left."""
+    """Whether a mark is a music note: a stem with a head at its bottom left."""
     if not (
         _NOTE_HEIGHTS[0] < mark.height < _NOTE_HEIGHTS[1] and 0.3 < mark.width / mark.height < 1
     ):
@@ -116,7 +164,7 @@ def _is_note(mark: Mark) -> bool:
 
 
 def _with_end(characters: list[Character], marks: list[Mark], side: int) -> list[Character]:
-    """The characters with what stands at their start (side 0) or their end (side -1)."""
+    """Correct the punctuation at a line's start (``side`` 0) or its end (``side`` -1)."""
     inwards = sorted(marks, key=lambda mark: -mark.right if side else mark.left)
     rest = characters[::-1] if side else list(characters)
     chinese = any(is_wide(one.text) and one.text.isalpha() for one in characters)
@@ -147,7 +195,7 @@ def _space_after_a_dash(following: Character) -> float:
 def _end_marks(
     inwards: list[Mark], outermost: Character, chinese: bool
 ) -> tuple[str, list[Mark]] | None:
-    """What the outermost marks are, if that is plainer from their shapes than from the reading."""
+    """Recognise the outermost marks by shape as dots, dashes or a note: their text and marks."""
     first = inwards[0]
     unread = not _owns(outermost, first)
 
@@ -200,7 +248,7 @@ def _gap(mark: Mark, other: Mark) -> float:
 
 
 def _is_replaced(character: Character, text: str, left: int, right: int) -> bool:
-    """Whether a character is the recogniser's own attempt at the marks between these columns."""
+    """Whether a character is the recogniser's reading of the marks between these columns."""
     if text == "♪":
         return left - _OWN * HEIGHT < character.centre < right + _OWN * HEIGHT
     over_it = left < character.centre < right
@@ -208,7 +256,7 @@ def _is_replaced(character: Character, text: str, left: int, right: int) -> bool
 
 
 def _with_plain_strokes(characters: list[Character], marks: list[Mark]) -> list[Character]:
-    """A last stroke over a dot is "!". A lone stroke is "I" if upright, and "一" if level."""
+    """Correct a final stroke over a dot to "!", and a lone stroke to "I" or "一"."""
     if len(characters) == len(marks) == 1:
         if _is_bar(marks[0]) and marks[0].width > 2 * _DOT:
             return [characters[0]._replace(text="一", score=1.0)]
@@ -225,14 +273,14 @@ def _with_plain_strokes(characters: list[Character], marks: list[Mark]) -> list[
 
 
 def _doubted_if_plain(character: Character, marks: list[Mark]) -> Character:
-    """An "l" without serifs may as well be "I", however sure the recogniser is of it."""
+    """Limit the confidence of an "l" without serifs, which may equally be an "I"."""
     if character.text != "l" or not any(_owns(character, one) and _is_plain(one) for one in marks):
         return character
     return character._replace(score=min(character.score, _SURE_OF_A_PLAIN_STROKE))
 
 
 def _with_apostrophes(characters: list[Character], marks: list[Mark]) -> list[Character]:
-    """With the apostrophe of "I'll" or "you'll", which is lost among the strokes beside it."""
+    """Restore the apostrophe of "I'll" or "you'll", which is lost among the strokes near it."""
     text = text_of(characters)
     for match in reversed(list(_UNMARKED.finditer(text))):
         at = len(text[: match.end(1)].replace(" ", ""))
@@ -246,7 +294,7 @@ def _with_apostrophes(characters: list[Character], marks: list[Mark]) -> list[Ch
 
 
 def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Character]:
-    """With a space wherever the ink leaves room for one."""
+    """Insert a space at each wide gap in the ink, and remove those where the ink has no gap."""
     wide = np.array([is_wide(one.text) and one.text.isalpha() for one in characters], bool)
     if len(characters) < 2:
         return characters
@@ -267,7 +315,7 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
     mixed = (wide[1:] & latin[:-1]) | (latin[1:] & wide[:-1])
     spaced = (widths > _SPACE) & (mixed | (both & (pitch > _SPACED_PITCH * usual)))
     capital = np.array([one.text.isupper() for one in characters])
-    # The recogniser places a thin letter so roughly that the gap beside it may be another's.
+    # A thin letter's position is so rough that the gap found beside it may be its neighbour's.
     letter = np.array([one.text.isalpha() and one.text not in "il" for one in characters]) & ~wide
     narrow, middling = np.percentile(widths, (30, 50))
     least = np.where(
@@ -283,7 +331,7 @@ def _with_spaces(characters: list[Character], marks: list[Mark]) -> list[Charact
 
 
 def _widest_gap(inked: np.ndarray, low: float, high: float) -> tuple[int, int]:
-    """The start and stop of the widest blank stretch between two centres, leaning to the middle."""
+    """The start and stop of the widest gap between two centres. A central gap is preferred."""
     start, stop = np.clip([round(low), round(high)], 0, len(inked) - 1).tolist()
     edges = np.flatnonzero(np.diff(np.concatenate([[True], inked[start:stop], [True]]))) + start
     middle = (start + stop) // 2

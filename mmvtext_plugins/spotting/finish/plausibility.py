@@ -1,4 +1,4 @@
-"""The chance that a line's box and reading are both right, from a few measurements of it."""
+"""A logistic model of the probability that a line's box and reading are both right."""
 
 from __future__ import annotations
 
@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 
 class Measures(NamedTuple):
-    """What is known of a line, or of one word of it.
+    """The model's features, for a line or for one word of it.
 
     Attributes:
-        detector_score: The mean over its detections.
-        confidence, weakest: The recogniser's, on average and in its least sure character.
-        agreement: The share of its readings that have this very text.
-        readings: The logarithm of their number.
+        detector_score: The mean score of its detections.
+        confidence: The recogniser's mean confidence in its characters.
+        weakest: The recogniser's confidence in the least certain character.
+        agreement: The share of its readings that contain exactly this text.
+        readings: The logarithm of the number of its readings.
         characters: The logarithm of the number of its letters and digits.
-        lone: 1 for one or two letters or digits, which is what scenery is mostly read as.
+        lone: 1 if it has only one or two letters or digits, as most false detections do.
         whole: 1 if it was ever seen clear of the picture's edges.
-        crowding: How far its box's width for each character is from the usual, as a logarithm.
+        crowding: The absolute log ratio of its box's length to the usual length of its text.
     """
 
     detector_score: float
@@ -47,6 +48,6 @@ WEIGHTS = Measures(
 
 
 def plausibility(measures: Measures) -> float:
-    """The chance, from 0 to 1."""
+    """Return the probability that text with these ``measures`` has the right box and reading."""
     odds = BIAS + sum(weight * value for weight, value in zip(WEIGHTS, measures))
     return 1 / (1 + math.exp(-odds))

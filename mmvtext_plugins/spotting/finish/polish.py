@@ -1,4 +1,4 @@
-"""Reading a caption once more when it ends, from all its frames together."""
+"""Rereading a caption when it ends, from an image that is fused from several of its frames."""
 
 from __future__ import annotations
 
@@ -33,35 +33,53 @@ from mmvtext_plugins.spotting.motion import moved
 from mmvtext_plugins.spotting.propagate.history import History
 from mmvtext_plugins.spotting.reading import UPRIGHT_CHARACTER
 
-# So many frames are fused, from between these shares of a line's time, since its ends may fade.
-_MOST_FRAMES, _STEADY_PART = 7, (0.15, 0.85)
-# A surely read line gains no more letters than this at its ends.
+# The most frames that are fused.
+_MOST_FRAMES = 7
+# They are taken from between these shares of the line's duration, since it may fade in and out.
+_STEADY_PART = 0.15, 0.85
+# A confidently read line gains no more than this many letters at its ends.
 _MOST_ADDED = 2
-# A line that reads worse than this is polished only if it cut in, as a subtitle does.
+# A line with a lower confidence is reread only if it appeared suddenly, as a subtitle does.
 _WORTH_POLISHING = 0.9
-# A reading that is this sure of each character needs no second opinion.
+# A reading with this confidence in every character needs no second reading.
 _SURE = 0.97
 # In line heights. Ink this far beyond a box's end was not read.
 _OVERHANG = 0.3
-# A narrow letter with this many times its usual room may be two. Its line is read this much wider.
-_NARROW, _ROOM_FOR_TWO, _STRETCH = "lr", 1.15, 1.3
-# A caption's box has sides of at least so many pixels, and is lower than this share of the picture.
-_LEAST_SIDE, _TALLEST = 4, 0.25
-# A reading that finds more may be this much less sure. One that finds less must keep this share of
-# the characters. Doubt is summed over them, and must fall by more if an end is dropped.
-_LEEWAY_FOR_MORE, _LEAST_KEPT, _DOUBT_THAT_COUNTS, _DOUBT_OF_AN_END = 0.6, 0.6, 0.01, 0.3
-# In a line of fewer characters than this, the ink says more than a reading's scores do.
+# The narrow letters that a recogniser may read once where there are two.
+_NARROW = "lr"
+# Such a letter may be double if it has this many times its usual room.
+_ROOM_FOR_TWO = 1.15
+# Its line is then read again, stretched by this factor.
+_STRETCH = 1.3
+# In pixels. The least side of a caption's box.
+_LEAST_SIDE = 4
+# The greatest height of a caption, as a share of the picture.
+_TALLEST = 0.25
+# A new reading that adds characters needs only this share of the old one's lowest confidence.
+_LEEWAY_FOR_MORE = 0.6
+# A new reading must keep at least this share of the characters.
+_LEAST_KEPT = 0.6
+# Doubt is the sum of 1 - confidence over the characters. A new reading must lower it by this much.
+_DOUBT_THAT_COUNTS = 0.01
+# It must lower it by this much if it only drops characters from the ends.
+_DOUBT_OF_AN_END = 0.3
+# In a line with fewer characters than this, agreement with the ink counts more than confidence.
 _FEW = 5
+# A text that was read at most this many times may include other text that was passing by.
 _FEW_READINGS = 2
-# In pixels. The ink of a lower line is too broken to show its spaces.
+# In pixels. The ink of a smaller line is too broken to show its spaces.
 _SHARP_HEIGHT = 16
 
 
 def is_caption_like(line: Line, fine_print: float) -> bool:
-    """Whether a line stood level, and came or went as captions do.
+    """Decide whether a line is enough like a caption to be reread.
 
     Args:
-        fine_print: A lower line is one of a page, and not worth the work.
+        line: A line that has ended.
+        fine_print: The height in pixels up to which a line is fine print, and not worth rereading.
+
+    Returns:
+        True if the line stood still, is horizontal, and appeared or disappeared as captions do.
     """
     (width, height), rise = side_lengths(line.quad), abs(line.quad[1, 1] - line.quad[0, 1])
     level = rise < height / 2 + width / 50 and (
@@ -74,10 +92,13 @@ def is_caption_like(line: Line, fine_print: float) -> bool:
 
 
 def polish(line: Line, others: list[Line], history: History, models: Models) -> None:
-    """Give a level caption that has just ended its final reading.
+    """Read a caption from its fused frames, and add the result as its final reading.
 
     Args:
-        others: The lines of its time, whose ink is not its own.
+        line: A horizontal caption that has just ended. It is changed in place.
+        others: The lines of about the same time, whose ink must be left out.
+        history: The recent frames.
+        models: The detector and the recogniser.
     """
     strip = _strip_of(line, history)
     if strip is None:
@@ -102,7 +123,7 @@ def polish(line: Line, others: list[Line], history: History, models: Models) -> 
     if accounts_for(marks, characters) and not is_right_to_left(text_of(characters)):
         characters = corrected(characters, marks, sharp=line.follower.height >= _SHARP_HEIGHT)
         left, _, right, _ = _around(marks, box)
-        if max(left - box[0], box[2] - right) > HEIGHT:  # it took in other text, which has gone
+        if max(left - box[0], box[2] - right) > HEIGHT:  # the box included text that has gone
             box = [max(left, box[0]), box[1], min(right, box[2]), box[3]]
     centres = np.array([one.centre for one in characters])
     box = _covering(
@@ -119,9 +140,9 @@ def _level_bounds(quad: np.ndarray) -> np.ndarray:
 
 
 def _strip_of(line: Line, history: History) -> Strip | None:
-    """The fused frames on which a line stood alone, if it has a caption's size and enough."""
+    """Fuse the frames in which a line stood. None if they are too few or it is no caption."""
     stood_from = max(line.first, Moment(line.poses[-1][0] * line.has_moved, 0))
-    # Once a longer view of it has begun, its strip shows that one.
+    # After a later rival has started, the frames show the rival's text.
     stop = min([line.stop, *(rival.first for rival in line.rivals if rival.first > line.first)])
     shown = [frame.picture for frame in history.frames if stood_from <= frame.moment < stop]
     bounds, size = _level_bounds(line.quad), np.array(history.frames[-1].picture.gray.shape[::-1])
@@ -139,7 +160,7 @@ def _strip_of(line: Line, history: History) -> Strip | None:
 
 
 def _without_those_of(marks: list[Mark], other: np.ndarray, own: np.ndarray) -> list[Mark]:
-    """The marks, but for those from the start of another line on the same row onwards."""
+    """Drop the marks that lie in or beyond another line on the same row."""
     if not other[1] < (own[1] + own[3]) / 2 < other[3]:
         return marks
     if other[0] > own[2] - HEIGHT / 2:
@@ -170,7 +191,7 @@ def _around(marks: list[Mark], box: list[float]) -> list[float]:
 def _best_reading(
     line: Line, strip: Strip, marks: list[Mark], models: Models
 ) -> tuple[list[float], list[Character]]:
-    """The line's box in the strip, and the surest of its readings there."""
+    """Choose among the line's reading and readings of the strip. Return its box and text."""
     vote, own = line.votes[0], strip.box.tolist()
     start, _, stop, _ = strip.in_strip(_level_bounds(moved(vote.quad, line.follower.pose)))
     centres = start + np.array(vote.reading.centres or [0.5]) * (stop - start)
@@ -200,7 +221,7 @@ def _best_reading(
 def _without_passing_text(
     strip: Strip, box: list[float], characters: list[Character], marks: list[Mark], models: Models
 ) -> tuple[list[float], list[Character]]:
-    """The box and reading without an end that was other text, passing by as the line was read.
+    """Remove an end of the reading that was other text, passing by when the line was read.
 
     The fused frames have no ink there, and the recogniser finds nothing there either.
     """
@@ -246,10 +267,9 @@ def _weakest(characters: list[Character]) -> float:
 
 
 def _is_better(new: list[Character], old: list[Character], overhangs: bool) -> bool:
-    """A reading wins if it is surer, or if it finds more and is not much less sure of that.
+    """Whether a new reading is more confident, or adds characters and is nearly as confident.
 
-    Args:
-        overhangs: Whether it takes in ink beyond the line's box.
+    ``overhangs`` says whether the new reading includes ink beyond the line's box.
     """
     if not (new and old):
         return bool(new)

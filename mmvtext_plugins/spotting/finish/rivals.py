@@ -1,4 +1,4 @@
-"""Choosing between lines that are views of the same text, such as a whole line and its half."""
+"""Duplicate suppression: chooses between rivals, such as a whole line and a half of it."""
 
 from __future__ import annotations
 
@@ -8,16 +8,17 @@ from mmvtext_plugins.core.text import normalize
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.line import Line
 
-# A rival's usual sighting counts for this much, in a stretch where it has few or none.
+# Each rival is given this share of its mean detection weight, in case it has few or no detections
+# in the shared time.
 _BENEFIT_OF_THE_DOUBT = 0.3
-# A longer view of a text beats a piece of it by this power of their lengths.
+# A rival's strength grows with this power of its text's length, which favours a whole line.
 _LENGTH_POWER = 0.35
-# A line that outlasts its rival by this long has not been replaced by it.
+# In seconds. A line that outlasts its rival by this long has not been replaced by it.
 _OUTLASTS = 0.2
 
 
 def settle_rivals(line: Line) -> None:
-    """Part a line from its rivals. In each pair, the weaker gets a hole for the time they share."""
+    """Resolve each rivalry of ``line``: the weaker of the two is hidden while both show."""
     for rival in line.rivals:
         _settle(line, rival)
         rival.rivals.remove(line)
@@ -25,7 +26,7 @@ def settle_rivals(line: Line) -> None:
 
 
 def _settle(line: Line, rival: Line) -> None:
-    """Give the time that two views of one text share to the one that was seen better then."""
+    """Give the time that two rivals share to the one that was detected and read better."""
     first, stop = max(line.first, rival.first), min(line.stop, rival.stop)
     if first >= stop:
         return
@@ -45,7 +46,7 @@ def _settle(line: Line, rival: Line) -> None:
 
 
 def _is_piece_of_caption(piece: Line, whole: Line) -> bool:
-    """Whether a line is part of a surely read caption, however often it was seen on its own."""
+    """Whether ``piece`` is part of a confidently read caption, however often it was detected."""
     part, text = normalize(piece.best.text), normalize(whole.best.text)
     go_together = whole.sudden_end and abs(whole.stop.time - piece.stop.time) < _OUTLASTS
     go_together &= whole.first.time < (piece.first.time + piece.stop.time) / 2
@@ -54,7 +55,7 @@ def _is_piece_of_caption(piece: Line, whole: Line) -> bool:
 
 
 def stretches_shown(line: Line) -> list[tuple[Moment, Moment]]:
-    """The stretches of a line's time that lie outside its holes."""
+    """Return the start and stop of each interval in which ``line`` is reported."""
     stretches, first = [], line.first
     for start, stop in [*sorted(line.holes), (line.stop, line.stop)]:
         if first < min(start, line.stop):

@@ -1,4 +1,4 @@
-"""Settling characters that look alike from the word that they are in."""
+"""Correcting look-alike characters, such as I, l and 1, from the words that they are in."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from typing import Sequence
 
 from mmvtext_plugins.core.text import HAN, KANA, has_chinese
 
-# In many fonts I, l and 1 are one stroke. These are no words as they stand.
+# In many fonts I, l and 1 are the same stroke. These patterns match no real word, so they are
+# always corrected.
 _ALWAYS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -26,7 +27,8 @@ _ALWAYS = [
         (r"(?<=\d)[lI](?=\d)", "1"),
     )
 ]
-# These may be right as they stand, so they change only where the recogniser is less sure than this.
+# These patterns may be right as they are. Each is corrected only below the confidence given with
+# it.
 _IF_UNSURE = [
     (re.compile(pattern), replacement, sure)
     for pattern, replacement, sure in (
@@ -45,10 +47,14 @@ _AI_IN_CHINESE = re.compile(rf"(?<![A-Za-z])Al(?= ?[{_CHINESE}])|(?<=[{_CHINESE}
 
 
 def respelt(text: str, scores: Sequence[float] = ()) -> str:
-    """``text`` with I, l and 1 as its words need them, and Chinese punctuation at full width.
+    """Correct I, l and 1 from their context, and make Chinese punctuation full-width.
 
     Args:
-        scores: The recogniser's confidence in each character but the spaces, if that is known.
+        text: The text that was read.
+        scores: The recogniser's confidence in each character other than a space, if that is known.
+
+    Returns:
+        The corrected text.
     """
     if len(scores) == len(text.replace(" ", "")):
         for pattern, replacement, sure in _IF_UNSURE:
@@ -60,6 +66,5 @@ def respelt(text: str, scores: Sequence[float] = ()) -> str:
         text = pattern.sub(replacement, text)
     text = _AI_IN_CHINESE.sub("AI", text)
     text = _BESIDE_CHINESE.sub(lambda match: _FULL_WIDTH[match[0]], text)
-    return (
-        _SPACE_AT_A_MARK.sub("", text) if has_chinese(text) else text
-    )  # such marks are half blank
+    # A full-width mark is half blank, which the recogniser takes for a space.
+    return _SPACE_AT_A_MARK.sub("", text) if has_chinese(text) else text

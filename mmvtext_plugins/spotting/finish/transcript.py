@@ -1,4 +1,4 @@
-"""A finished line's text from the vote of its readings, and its words or phrases."""
+"""Voting on a finished line's text, and splitting it into words or phrases."""
 
 from __future__ import annotations
 
@@ -22,14 +22,21 @@ from mmvtext_plugins.tracking.voting import vote
 
 
 def voted_text(line: Line) -> tuple[str, Vote]:
-    """The text that the readings vote for, and the weightiest of the readings most like it."""
+    """Decide a line's text by a weighted vote of its readings.
+
+    Args:
+        line: A line that has ended.
+
+    Returns:
+        The text, and the reading that is most like it. Weight breaks a tie between readings.
+    """
     weight_of: dict[str, float] = {}
     for one in line.votes:
         if one.reading.text:
             weight_of[one.reading.text] = weight_of.get(one.reading.text, 0) + one.weight
     voted = vote(list(weight_of), np.array(list(weight_of.values())))[0] if weight_of else ""
     text = " ".join(voted.split())
-    if line.has_moved and has_chinese(text):  # a space would part the sign, so all must see it
+    if line.has_moved and has_chinese(text):  # a space splits a sign, so all must agree on it
         alike = [one for one in weight_of if one.replace(" ", "") == text.replace(" ", "")]
         text = min([text, *alike], key=len)
     closest = max(line.votes, key=lambda one: Indel.normalized_similarity(one.reading.text, text))
@@ -37,7 +44,17 @@ def voted_text(line: Line) -> tuple[str, Vote]:
 
 
 def parts_of(line: Line, text: str, closest: Vote, by_word: bool) -> list[Part]:
-    """The line's words or phrases, placed by the reading ``closest``."""
+    """Split a line into words or phrases, and estimate the plausibility of each.
+
+    Args:
+        line: A line that has ended.
+        text: Its voted text.
+        closest: The reading whose character positions are used.
+        by_word: Whether to split it into words, and not into phrases.
+
+    Returns:
+        The parts, in reading order.
+    """
     weights = np.array([one.weight for one in line.sightings])
     shape = reading_order(np.average([[one.quad] for one in line.sightings], 0, weights))[0]
     read = reading_order(closest.quad[None])[0]
@@ -49,7 +66,7 @@ def parts_of(line: Line, text: str, closest: Vote, by_word: bool) -> list[Part]:
 
 
 def _axis(quad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middle of a line's first side, and the way from there to the middle of its last."""
+    """The midpoint of a line's starting edge, and the vector to the midpoint of its end."""
     quad = np.roll(quad, -1, axis=0) if is_vertical(quad) else quad
     return (quad[0] + quad[3]) / 2, (quad[1] + quad[2] - quad[0] - quad[3]) / 2
 

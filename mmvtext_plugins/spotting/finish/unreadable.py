@@ -1,4 +1,4 @@
-"""Whether a line is plainly text that the recogniser cannot read, as in a script that it lacks."""
+"""Noticing text that the recogniser cannot read, such as a script that it was not trained on."""
 
 from __future__ import annotations
 
@@ -9,20 +9,30 @@ from mmvtext_plugins.core.words import usual_length
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.spotting.finish.marks import characters_of
 
-# A box is plainly text if the detector gives it this score, and it is this many heights long.
-_PLAIN_SCORE, _PLAIN_LENGTH = 0.82, 2.5
-# It is unread below this confidence, or if its reading would fill less than this share of it.
-_LEAST_CONFIDENCE, _LEAST_FILLED = 0.68, 0.35
-# A letter is missing between two that are this many times as far apart as they should be. A line
-# lacks letters if that is so in this many places.
-_HOLE, _LEAST_HOLES = 1.55, 2
+# A box is clearly text if it has at least this detector score.
+_PLAIN_SCORE = 0.82
+# It must also be at least this many line heights long.
+_PLAIN_LENGTH = 2.5
+# Such a box is unread if its reading has a lower confidence than this.
+_LEAST_CONFIDENCE = 0.68
+# It is also unread if its reading would fill less than this share of it.
+_LEAST_FILLED = 0.35
+# A letter is missing between two that are this many times as far apart as usual.
+_HOLE = 1.55
+# A line lacks letters if it has at least this many such gaps.
+_LEAST_HOLES = 2
 
 
 def is_unread(reading: Reading, length: float, detector_score: float) -> bool:
-    """Whether a box that is plainly text reads as next to nothing.
+    """Decide whether a box is clearly text although almost nothing was read in it.
 
     Args:
+        reading: What the recogniser read.
         length: The box's length in line heights.
+        detector_score: The box's best detection score.
+
+    Returns:
+        True if it is such a box.
     """
     unread = (
         reading.confidence < _LEAST_CONFIDENCE
@@ -32,7 +42,10 @@ def is_unread(reading: Reading, length: float, detector_score: float) -> bool:
 
 
 def lacks_letters(reading: Reading) -> bool:
-    """Whether words have holes, as where a recogniser skips Vietnamese letters that it lacks."""
+    """Return whether the words of ``reading`` have gaps where letters were skipped.
+
+    A recogniser skips the letters that it does not have, such as Vietnamese ones.
+    """
     characters = characters_of(reading.text, reading.centres, reading.scores)
     pairs = [
         (abs(second.centre - first.centre), usual_length(first.text + second.text))
@@ -42,7 +55,7 @@ def lacks_letters(reading: Reading) -> bool:
     if len(pairs) <= 2 * _LEAST_HOLES:
         return False
     steps, widths = np.array(pairs).T
-    # The first test is for fonts in which letters differ in width, the second for those where not.
+    # A gap must be too wide both for a proportional font and for a monospaced one.
     holes = (steps / widths > _HOLE * np.percentile(steps / widths, 35)) & (
         steps > _HOLE * np.percentile(steps, 35)
     )

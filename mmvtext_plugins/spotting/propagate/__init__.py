@@ -1,1 +1,1 @@
-"""The second stage: where each line is between looks, and whether its pixels still say the same."""
+"""Stage 2, propagate: tracks each line by its pixels between detections, and notices changes."""

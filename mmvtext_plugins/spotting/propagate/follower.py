@@ -1,4 +1,4 @@
-"""Following one line by its pixels from a frame to its neighbour, forwards or backwards."""
+"""Tracking one line by its pixels from one frame to the next, forwards or backwards."""
 
 from __future__ import annotations
 
@@ -16,46 +16,51 @@ from mmvtext_plugins.spotting.propagate.template import Match, Template
 from mmvtext_plugins.spotting.settings import PropagationSettings
 from mmvtext_plugins.video.picture import Picture
 
-# A change is abrupt if this share of it came in one frame.
+# A change is abrupt if this share of it happened in one frame.
 _ABRUPT_SHARE = 0.6
-# Strokes have moved if no more than this share of those lost in place is lost where they went.
-# One that has stood and would move on its own needs the second: it may only be changing colour.
-_LOST_AFTER_A_MOVE, _LOST_AFTER_SETTING_OFF = 0.7, 0.35
+# A line has moved if its loss of strokes at the new position is less than this share of the loss at
+# the old one.
+_LOST_AFTER_A_MOVE = 0.7
+# The stricter share for a line that stood and now seems to move on its own. It may only be changing
+# colour.
+_LOST_AFTER_SETTING_OFF = 0.35
 # In seconds. A line that has kept its strokes for this long is known to stand.
 _SETTLES_IN = 0.06
-# In seconds. A raised alarm wears off in about this time.
+# In seconds. The time constant with which a raised change threshold falls back.
 _ALARM_MEMORY = 2.0
 # In pixels. A line at rest seems to move this much from frame to frame.
 _FLOW_NOISE = 0.2
-# A template is taken afresh once the line has grown or shrunk by this ratio.
+# A template is renewed once the line has grown or shrunk by this ratio.
 _ZOOM_OF_A_TEMPLATE = 1.2
 
 
 class Step(Enum):
-    """What a line's pixels say on the next frame."""
+    """The result of tracking a line to the next frame."""
 
-    SAME = auto()
-    UNSEEN = auto()  # it cannot be found, and goes on with the camera for now
-    DRIFTED = auto()  # its strokes have come to differ little by little
+    SAME = auto()  # it was found, unchanged
+    UNSEEN = auto()  # it was not found, and keeps its predicted motion for now
+    DRIFTED = auto()  # its strokes have changed gradually
     ALTERED = auto()  # some of its strokes changed at once
-    VANISHED = auto()  # most of them did
-    LOST = auto()
+    VANISHED = auto()  # most of its strokes disappeared at once
+    LOST = auto()  # it faded out, left the picture, or was not found for too long
 
 
 class Follower:
-    """A line's place and look. It stands, known by its strokes, or moves, known by its template.
+    """Tracks one line: by its stroke mask while it stands, and by its template while it moves.
 
     Args:
+        picture: The picture in which tracking starts.
         shape: The line's quad, in its own coordinates.
-        pose: The motion from those to ``picture``.
+        pose: The motion from those coordinates to ``picture``.
+        settings: The thresholds of propagation.
 
     Attributes:
-        strokes: None while the line moves.
-        settled: Whether the line is known to stand, as opposed to not yet having been seen to move.
+        strokes: The line's stroke mask, or None while the line moves.
+        settled: Whether the line has been seen to stand still. A new line is not yet settled.
         has_stood: Whether it was ever settled.
-        laid_over: Whether it appeared as a caption does, and so will not go with the camera.
+        laid_over: Whether it appeared as a caption does, and so will not move with the camera.
         change: How the strokes differed on the latest frame.
-        alarm: The least abrupt change that counts.
+        alarm: The least change of the strokes that counts as abrupt. False alarms raise it.
         went_with_camera: Whether its latest move was one that the whole picture made.
     """
 
@@ -83,46 +88,65 @@ class Follower:
 
     @property
     def height(self) -> float:
+        """The line's height in pixels on the latest frame, which is its quad's shorter side."""
         return float(min(side_lengths(self.quad)))
 
     def anchor(self, picture: Picture, standing: bool = False) -> None:
-        """Take the line's look in ``picture`` as the one to compare with from now on."""
+        """Take a new template, and a new stroke mask if the line stands.
+
+        Args:
+            picture: The picture that later frames are compared with.
+            standing: Treat the line as standing from now on, even if it was moving.
+        """
         self.template, self.change = Template(picture, self.shape, self.pose), Change()
         self._unseen_for = 0.0
         if standing or self.strokes:
             self.strokes = Strokes(picture, self.quad)
 
     def renew_strokes(self, picture: Picture) -> None:
-        """As ``anchor``, but keep the template, so that scenery cannot slowly replace the line."""
+        """Take a new stroke mask from ``picture``, but keep the template.
+
+        The old template prevents drift, in which background would slowly replace the line.
+        """
         self._most_contrast = max(self._most_contrast, self.strokes.contrast if self.strokes else 0)
         self.strokes, self.change = Strokes(picture, self.quad), Change()
 
     def stand_for(self, seconds: float) -> None:
-        """Note that the line has stayed as it was for another while."""
+        """Record that the line has stayed unchanged for another ``seconds``."""
         self._at_rest_for += seconds
         self.settled |= self._at_rest_for >= _SETTLES_IN
         self.has_stood |= self.settled
 
     def fits(self, picture: Picture) -> bool:
-        """Whether ``picture`` has the line's pattern in its place, in whatever contrast."""
+        """Return whether the template matches ``picture`` in place, whatever the contrast."""
         match = self.template.find(picture, self.pose, self.settings.near_reach)
         return match.fit > self.settings.fit and self._is_near(match.pose, self.pose)
 
     def is_unchanged(self, picture: Picture) -> bool:
-        """Whether the line stands, and has all its strokes in ``picture``."""
+        """Return whether the line stands, and has all its strokes in ``picture``."""
         return bool(self.strokes and self.strokes.change(picture).lost < self.settings.noticeable)
 
     def is_alike(self, picture: Picture) -> bool:
-        """Whether each of the line's characters has its pattern in ``picture``."""
+        """Return whether every character of the template matches ``picture`` in place."""
         return self.template.worst_fit(picture, self.pose) > self.settings.alike
 
     def step(self, before: Frame, frame: Frame, history: History) -> Step:
-        """Go from ``before`` to its neighbour ``frame``."""
+        """Track the line over one frame, forwards or backwards.
+
+        Args:
+            before: The frame that the line is on.
+            frame: The next or the previous frame.
+            history: The recent frames, which give the camera's motion.
+
+        Returns:
+            What happened to the line.
+        """
         if self.strokes:
             return self._stand(self.strokes, before, frame, history)
         return self._move(before, frame, history)
 
     def _stand(self, strokes: Strokes, before: Frame, frame: Frame, history: History) -> Step:
+        """Step a standing line, by comparing its strokes."""
         settings, earlier = self.settings, self.change
         calming = math.exp(-abs(frame.time - before.time) / _ALARM_MEMORY)
         self.alarm = max(self.alarm * calming, settings.noticeable)
@@ -154,7 +178,7 @@ class Follower:
     def _has_set_off(
         self, strokes: Strokes, picture: Picture, match: Match, camera: np.ndarray, abrupt: bool
     ) -> bool:
-        """Whether a standing line whose strokes have left their place is itself at ``match``."""
+        """Whether a standing line that has lost its strokes has in fact moved to ``match``."""
         settings, shift = self.settings, self._shift(self.pose, match.pose)
         if match.fit < settings.fit or np.hypot(*shift) < settings.least_move:
             return False
@@ -164,7 +188,7 @@ class Follower:
         width, height = side_lengths(self.shape)
         along, across = np.abs(shift[::-1] if height > TALLEST_CHARACTER * width else shift)
         alone = self.settled and (self.laid_over or not with_camera)
-        # A caption that shares most of its words with the last one is centred a little differently.
+        # A new caption with mostly the same words is centred differently, which looks like a move.
         if alone and abrupt and along > 2 * across:
             return False
         # What moves may be only the picture behind the line, so the strokes must move too.
@@ -173,6 +197,7 @@ class Follower:
         return match.fit > settings.good_fit and lost < most * self.change.lost
 
     def _move(self, before: Frame, frame: Frame, history: History) -> Step:
+        """Step a moving line, by template matching."""
         settings, elapsed = self.settings, abs(frame.time - before.time)
         if not max(before, frame, key=lambda one: one.time).changed.any():  # a repeated frame
             self._at_rest_for += elapsed
@@ -199,7 +224,7 @@ class Follower:
         return Step.SAME
 
     def _guesses(self, camera: np.ndarray) -> list[np.ndarray]:
-        """The poses if it goes with the camera and if it keeps its course, the likelier first."""
+        """Predict the pose from the camera and from constant velocity, the likelier first."""
         guesses = [
             camera @ self.pose,
             shifted(zoomed(self.pose, self._zoom, self.quad.sum(0) / 4), self._velocity),

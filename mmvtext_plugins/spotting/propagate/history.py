@@ -1,4 +1,4 @@
-"""The last few seconds of a video, through which new lines are followed back."""
+"""A buffer of the last few seconds of video, through which new lines are tracked backwards."""
 
 from __future__ import annotations
 
@@ -11,14 +11,19 @@ from mmvtext_plugins.spotting.changes import Frame
 from mmvtext_plugins.spotting.motion import NO_MOTION, camera_motion
 from mmvtext_plugins.spotting.settings import PropagationSettings
 
-# With its colours, and its smaller copies.
+# The memory that a frame takes, including its colour planes and its reduced copies.
 _BYTES_PER_PIXEL = 2.1
-# Pictures that were skipped serve to find a caption's first frame, which is soon after it.
+# Only this many recent frames keep their skipped pictures. Those serve to find a caption's first
+# frame, which is done soon after it appears.
 _FRAMES_WITH_SKIPPED = 20
 
 
 class History:
-    """Recent frames, bounded in time and in memory, and the camera's motion between them."""
+    """Keeps the recent frames, and the camera's motion between them.
+
+    Args:
+        settings: Gives the limits on the buffer's duration and memory.
+    """
 
     def __init__(self, settings: PropagationSettings) -> None:
         self._settings = settings
@@ -26,6 +31,7 @@ class History:
         self._camera: dict[Frame, np.ndarray] = {}
 
     def append(self, frame: Frame) -> None:
+        """Add ``frame`` as the latest one, and drop the frames that exceed the limits."""
         frames = self.frames
         if frames:
             frames[-1].picture.forget_color()
@@ -38,12 +44,12 @@ class History:
             self._camera.pop(frames.popleft(), None)
 
     def backwards(self) -> Iterator[tuple[Frame, Frame]]:
-        """Each frame with the one before it, from the latest on."""
+        """Return pairs of a frame and the one before it, starting from the latest frame."""
         frames = list(reversed(self.frames))
         return zip(frames, frames[1:])
 
     def camera(self, before: Frame, after: Frame) -> np.ndarray:
-        """The camera's motion from a frame to its neighbour, in either direction."""
+        """Return the camera's motion from ``before`` to ``after``, its next or previous frame."""
         if before.time > after.time:
             return np.linalg.inv(self.camera(after, before))
         if after not in self._camera:
@@ -54,7 +60,7 @@ class History:
         return self._camera[after]
 
     def camera_between(self, first: int, last: int) -> np.ndarray:
-        """The camera's motion from frame number ``first`` to the later ``last``."""
+        """Return the camera's motion from frame number ``first`` to the later ``last``."""
         motion = NO_MOTION
         for after, before in self.backwards():
             if after.picture.number <= first:

@@ -1,4 +1,4 @@
-"""Carrying all live lines from one frame to the next."""
+"""Tracking all the live lines from one frame to the next."""
 
 from __future__ import annotations
 
@@ -14,18 +14,26 @@ from mmvtext_plugins.spotting.propagate.history import History
 from mmvtext_plugins.spotting.propagate.verify import verify
 from mmvtext_plugins.spotting.settings import PropagationSettings
 
-# A line that replaced another and is itself replaced sooner is a counter, too quick to read.
+# In seconds. A line that replaced another and is replaced sooner than this is a running counter,
+# which changes too quickly to be read.
 _BRIEFEST_SUCCESSOR = 0.09
 
 
 class Propagator:
-    """Carries lines from frame to frame, and ends them on the frame where they truly end.
+    """Tracks the live lines from frame to frame, and ends each on its exact last frame.
+
+    Args:
+        models: The detector and the recogniser.
+        settings: The thresholds of propagation.
 
     Attributes:
         live: The lines on the latest frame.
-        ended: Those that have ended, and may yet be found again.
-        successors: Lines that replaced another in its place, until the caller clears the list.
-        fine_print: The height below which a line is small print, or 0 if there is little of that.
+        ended: The lines that have ended, and may still be found again.
+        successors: The lines that have just replaced another in its place. The caller clears this
+            list.
+        fine_print: The height in pixels below which a line is fine print, or 0 if the picture has
+            few such lines.
+        history: The recent frames.
     """
 
     def __init__(self, models: Models, settings: PropagationSettings) -> None:
@@ -37,7 +45,7 @@ class Propagator:
         self.fine_print = 0.0
 
     def advance(self, frame: Frame) -> None:
-        """Take every live line on to the next frame."""
+        """Track every live line to ``frame``, which is the next one of the video."""
         before = self.history.frames[-1] if self.history.frames else frame
         self.history.append(frame)
         if not self.live:
@@ -63,13 +71,13 @@ class Propagator:
         self.fine_print = small if count >= self._settings.fine_print_lines else 0.0
 
     def end(self, line: Line) -> None:
-        """Stop following a line."""
+        """Stop tracking ``line``."""
         self.live.remove(line)
         if line.followed:
             self.ended.append(line)
 
     def new_line(self, quad: np.ndarray) -> Line:
-        """A line that is at ``quad`` on the latest frame, and is followed from there on."""
+        """Start tracking a line at ``quad`` on the latest frame, and return it."""
         frame = self.history.frames[-1]
         follower = Follower(frame.picture, quad, NO_MOTION, self._settings)
         self.live.append(Line(follower, frame.moment, frame.following))
@@ -114,7 +122,7 @@ class Propagator:
         return not ended
 
     def _succeed(self, line: Line, reading: Reading) -> None:
-        """Start the line that took the place of ``line``. It may never get a look of its own."""
+        """Start the line that has replaced ``line``. The detector may never look at it."""
         successor = self.new_line(line.quad)
         successor.first, successor.sudden_start = line.stop, line.sudden_end
         successor.follower.laid_over = line.follower.laid_over
@@ -125,6 +133,7 @@ class Propagator:
         self.successors.append(successor)
 
     def _end_by_change(self, line: Line, frame: Frame, at_once: bool) -> None:
+        """End a line whose pixels changed, and find its last frame among the skipped ones."""
         follower = line.follower
         if follower.strokes:
             line.replaced = True

@@ -1,4 +1,7 @@
-"""The strokes of a line that stands still, which show whether it is still there and the same."""
+"""Stroke masks of standing lines, which show whether a line is still there and unchanged.
+
+Strokes are found with a top-hat filter, whose response is called the ridge here.
+"""
 
 from __future__ import annotations
 
@@ -11,29 +14,55 @@ import numpy as np
 from mmvtext_plugins.core.geometry import grown, side_lengths
 from mmvtext_plugins.video.picture import Picture
 
-# A line is scaled to this height, at which its strokes are thinner than the kernel.
-_HEIGHT, _MOST_ENLARGEMENT, _KERNEL = 32, 2, np.ones((7, 7), np.uint8)
+# A line is scaled to this height in pixels, at which its strokes are thinner than the kernel.
+_HEIGHT = 32
+# A small line is enlarged by no more than this.
+_MOST_ENLARGEMENT = 2
+# The structuring element of the top-hat filter.
+_KERNEL = np.ones((7, 7), np.uint8)
+# In line heights. The margin around a line's box.
 _MARGIN = 0.1
+# In grey levels. A line's contrast is taken to be at least this.
 _LEAST_CONTRAST = 12
-# Shares of the line's contrast: how far a pixel stands out, and how far it is from the ink's
-# shade, if it surely is a stroke and if it may be one. Noise does not cross the gap between them.
-_SURE_RIDGE, _SURE_SHADE, _POSSIBLE_RIDGE, _POSSIBLE_SHADE = 0.6, 0.2, 0.2, 0.5
-# Ground this near the ink's shade could pass for ink. So few gained pixels matter in no case.
-_GROUND_SHADE, _FEW_PIXELS = 0.35, 4
+# A pixel is surely a stroke if its ridge is above this share of the line's contrast.
+_SURE_RIDGE = 0.6
+# Its grey level must also be within this share of the contrast from the ink's.
+_SURE_SHADE = 0.2
+# The looser ridge threshold, for a pixel that may be a stroke. Noise does not carry a pixel across
+# the gap between the strict thresholds and the loose ones.
+_POSSIBLE_RIDGE = 0.2
+# The looser threshold on the grey level.
+_POSSIBLE_SHADE = 0.5
+# Background within this share of the contrast from the ink's grey level could be taken for ink.
+_GROUND_SHADE = 0.35
+# So few gained pixels never matter, so they are not checked for being background.
+_FEW_PIXELS = 4
+# The contrast is measured again only if more than this share of the strokes are lost.
 _SOME_LOST = 0.2
-# A character is about this wide, in line heights, and has at least this share of ink.
-_CHARACTER_WIDTH, _LEAST_INK = 0.7, 0.02
-# In line heights. A piece of ink is narrower than this.
+# The approximate width of a character, in line heights.
+_CHARACTER_WIDTH = 0.7
+# The least share of a character's area that is ink.
+_LEAST_INK = 0.02
+# In line heights. A connected component of ink is no wider than this.
 _WIDEST_CHARACTER = 1.5
-# An outline round each letter is enclosed too, and has more area than the light stroke in it.
-_FAVOUR_FOR_LIGHT, _LEAST_INSIDE_AN_OUTLINE, _LIGHTER_THAN_THE_GROUND = 2.5, 0.1, 20
+# Enclosed light area counts this many times as much as dark area, because a dark outline around a
+# letter is enclosed too, and is larger than the light stroke in it.
+_FAVOUR_FOR_LIGHT = 2.5
+# Thin light strokes have at least this share of the area of their outline.
+_LEAST_INSIDE_AN_OUTLINE = 0.1
+# They are also this many grey levels lighter than the background.
+_LIGHTER_THAN_THE_GROUND = 20
 
 
 class Change(NamedTuple):
-    """Shares of a line's strokes: lost in all, and lost and gained at the worst character.
+    """How a line's strokes differ in another picture.
 
-    ``contrast`` is how far, in grey levels, their places stand out in any shade. It is known only
-    where some strokes are lost.
+    Attributes:
+        lost: The share of all the strokes that are missing.
+        lost_at_worst: The share that is missing in the character that lost most.
+        gained_at_worst: The share of new strokes in the character that gained most.
+        contrast: How far the strokes' positions stand out, in grey levels, whatever their colour.
+            It is measured only if some strokes are lost, and is infinite otherwise.
     """
 
     lost: float = 0.0
@@ -43,11 +72,19 @@ class Change(NamedTuple):
 
     @property
     def at_worst(self) -> float:
+        """The greatest loss or gain of strokes in any one character."""
         return max(self.lost_at_worst, self.gained_at_worst)
 
 
 class Strokes:
-    """The thin marks of one shade inside a fixed box. What moves behind them does not count."""
+    """The mask of a standing line's strokes: the thin marks of one grey level in a fixed box.
+
+    Comparing masks, and not pixels, ignores whatever moves behind the line.
+
+    Args:
+        picture: A picture that shows the line.
+        quad: The line's corners in it.
+    """
 
     def __init__(self, picture: Picture, quad: np.ndarray) -> None:
         padded, size = grown(quad, _MARGIN, _MARGIN), np.array(picture.gray.shape[::-1])
@@ -70,7 +107,15 @@ class Strokes:
         self._per_character = max(self._total * width / max(patch.shape), _LEAST_INK * width**2)
 
     def change(self, picture: Picture, shift: np.ndarray | None = None) -> Change:
-        """How the strokes differ in ``picture``, in their own place or ``shift`` pixels from it."""
+        """Compare the strokes with those in another picture.
+
+        Args:
+            picture: The other picture.
+            shift: The offset in pixels at which to compare, or None for the line's own place.
+
+        Returns:
+            The shares of the strokes that were lost and gained.
+        """
         patch = self._patch(picture, shift)
         sure, possible = self._marks(patch)
         lost, gained = cv2.subtract(self._sure, possible), cv2.subtract(sure, self._possible)
@@ -81,7 +126,7 @@ class Strokes:
         return Change(share, self._worst(lost), self._worst(gained), contrast)
 
     def color(self, picture: Picture) -> tuple[float, ...]:
-        """The blue, green and red of the light strokes, or of what lies between dark ones."""
+        """Return the BGR colour in ``picture`` of light strokes, or of the gaps in dark ones."""
         (left, top), (width, height) = self._corner, self._size
         patch = picture.color[top : top + height, left : left + width]
         patch = cv2.resize(patch, self._sure.shape[::-1])
@@ -89,7 +134,7 @@ class Strokes:
         return tuple(cv2.mean(patch, (ridge >= _percentiles(ridge, 95)[0]).view(np.uint8))[:3])
 
     def _learn_ink(self, patch: np.ndarray) -> float:
-        """Take the contrast, the shade and the strokes from a patch. Returns their share of it."""
+        """Measure the ink's contrast, grey level and masks, and return its share of the patch."""
         ridge = cv2.morphologyEx(patch, cv2.MORPH_TOPHAT, _KERNEL)
         self._contrast = max(*_percentiles(ridge, 97), _LEAST_CONTRAST)
         ink = patch[ridge >= _SURE_RIDGE * self._contrast]
@@ -128,7 +173,7 @@ class Strokes:
         return cv2.mean(ridge, self._sure)[0] - cv2.mean(ridge, cv2.bitwise_not(self._possible))[0]
 
     def _enclosed(self, mask: np.ndarray, patch: np.ndarray, least_share: float = 0) -> np.ndarray:
-        """``mask`` without the ground, unless that leaves less than ``least_share`` of it."""
+        """Remove background from ``mask``, unless less than ``least_share`` of it would stay."""
         in_shade = patch > self._shade - _GROUND_SHADE * self._contrast
         enclosed: np.ndarray = mask * ~ground_of(in_shade.view(np.uint8))
         return (
@@ -148,9 +193,15 @@ def _percentiles(shades: np.ndarray, *ranks: float) -> list[float]:
 
 
 def ground_of(in_shade: np.ndarray) -> np.ndarray:
-    """Of the pixels in the ink's shade, those that are the ground between outlined letters.
+    """Find the background between outlined letters that has the same grey level as the ink.
 
-    Unlike ink, that reaches a long side of the patch, and runs along it.
+    Unlike ink, such background reaches a long side of the patch and runs along it.
+
+    Args:
+        in_shade: A uint8 mask of the patch's pixels that are near the ink's grey level.
+
+    Returns:
+        A boolean mask of those that are background.
     """
     count, labels = cv2.connectedComponents(in_shade, connectivity=4)
     sides = labels[[0, -1]] if labels.shape[1] >= len(labels) else labels[:, [0, -1]]
@@ -161,10 +212,16 @@ def ground_of(in_shade: np.ndarray) -> np.ndarray:
 
 
 def is_light(line: np.ndarray) -> bool:
-    """Whether a line's ink is lighter than what borders it, be that an outline or the ground.
+    """Decide a line's polarity: whether its ink is lighter than its outline or background.
 
-    The ground reaches the box's border and so, through the gaps between letters, does most of an
-    outline. Ink does not, so the shade that is more enclosed is the ink.
+    The background reaches the box's border, and so does most of an outline, through the gaps
+    between letters. Ink does not, so the more enclosed of the two shades is the ink.
+
+    Args:
+        line: The line's crop, in grey.
+
+    Returns:
+        True for light ink.
     """
     line = line if line.shape[1] >= len(line) else np.ascontiguousarray(line.T)
     light = cv2.threshold(line, 0, 1, cv2.THRESH_OTSU)[1]

@@ -1,4 +1,4 @@
-"""A line's look, straightened and small, by which it is found again when it moves."""
+"""Template matching, which finds a moving line again in another frame."""
 
 from __future__ import annotations
 
@@ -13,26 +13,36 @@ from mmvtext_plugins.core.geometry import grown, is_vertical, side_lengths
 from mmvtext_plugins.spotting.motion import NO_MOTION, moved, shifted, zoom_of
 from mmvtext_plugins.video.picture import Picture
 
-_HEIGHT, _MARGIN = 18, 0.12
-# How firmly an alignment resists a shift across, a shift down, a zoom, a turn, a stretch and a
-# shear. Higher follows perspective more slowly, and is less misled by blur.
+# A template's height, in pixels.
+_HEIGHT = 18
+# In line heights. The margin around a line's box.
+_MARGIN = 0.12
+# The damping of an alignment's six parameters: x shift, y shift, zoom, rotation, stretch and shear.
+# Higher values follow perspective more slowly, and are less misled by blur.
 _STIFFNESS = np.diag([1.0, 1.0, 3e3, 6e3, 2e4, 2e4])
+# Below this correlation, only a shift is estimated.
 _LEAST_FIT_TO_DEFORM = 0.7
 
 
 class Match(NamedTuple):
-    """Where a line is, as the motion from its own coordinates, and the correlation there."""
+    """The result of a search for a template.
+
+    Attributes:
+        pose: The motion from the line's own coordinates to the position that was found.
+        fit: The normalised cross-correlation at that position.
+    """
 
     pose: np.ndarray
     fit: float
 
 
 class Template:
-    """The pixels of a line.
+    """A small, rectified grey image of a line, to search for in other frames.
 
     Args:
-        shape: Its quad, in its own coordinates.
-        pose: The motion from those to ``picture``.
+        picture: The picture to cut it from.
+        shape: The line's quad, in its own coordinates.
+        pose: The motion from those coordinates to ``picture``.
     """
 
     def __init__(self, picture: Picture, shape: np.ndarray, pose: np.ndarray) -> None:
@@ -51,12 +61,21 @@ class Template:
         self._pixels = self._cut(picture, pose, 0)
 
     def in_view(self, picture: Picture, pose: np.ndarray) -> float:
-        """The share of the line's length that lies in the picture."""
+        """Return the share of the line's length that lies inside ``picture`` at ``pose``."""
         columns = self._columns_in_view(picture, pose)
         return float((columns.stop - columns.start) / self._size[0])
 
     def find(self, picture: Picture, expected: np.ndarray, reach: float) -> Match:
-        """The best match within ``reach`` line heights of the ``expected`` pose."""
+        """Search for the line near its predicted position.
+
+        Args:
+            picture: The picture to search.
+            expected: The predicted pose.
+            reach: The search radius, in line heights.
+
+        Returns:
+            The best match. Its fit is 0 if too little of the line is in view.
+        """
         columns, margin = self._columns_in_view(picture, expected), round(reach * _HEIGHT)
         if columns.stop - columns.start < _HEIGHT / 2:
             return Match(expected, 0.0)
@@ -72,7 +91,7 @@ class Template:
         return Match(expected @ self._to_line @ correction @ self._from_line, fit)
 
     def worst_fit(self, picture: Picture, pose: np.ndarray) -> float:
-        """The least correlation of any character's worth of the line, where it has contrast."""
+        """Return the lowest correlation of any one character with ``picture`` at ``pose``."""
         window = _HEIGHT, 1
         own, other = (
             image.astype(np.float32) for image in (self._pixels, self._cut(picture, pose, 0))
@@ -82,7 +101,7 @@ class Template:
             first, second, both = (cv2.blur(x.mean(0)[None], window) for x in (a, b, a * b))
             return np.asarray(both - first * second)
 
-        # This keeps blank stretches, which correlate by chance alone, from counting.
+        # The floor makes blank parts count as matching. Their correlation would be mere noise.
         floor = 0.05 * own.var() + 1
         spreads = (covariance(own, own) + floor) * (covariance(other, other) + floor)
         return float(((covariance(own, other) + floor) / np.sqrt(spreads)).min())

@@ -1,4 +1,4 @@
-"""Following a new line back through the recent frames, to the one where it appeared."""
+"""Backward tracking of a new line through the recent frames, to find its first frame."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from mmvtext_plugins.spotting.propagate.history import History
 
 
 def trace_back(line: Line, history: History, not_before: Moment) -> None:
-    """Extend a line that has stood since it was first seen, back to where it appeared.
+    """Track a new line backwards, and extend its start and its path to where it appeared.
 
     Args:
-        not_before: When another line left this place. It stood there no earlier.
+        line: A line that has just been detected. It is changed in place.
+        history: The recent frames.
+        not_before: When another line left this place. A standing line cannot start earlier.
     """
     follower, latest = copy.copy(line.follower), history.frames[-1]
     stays = latest.ahead is not latest.picture and follower.is_unchanged(latest.ahead)
@@ -57,16 +59,20 @@ def trace_back(line: Line, history: History, not_before: Moment) -> None:
 def _step_back(
     follower: Follower, after: Frame, frame: Frame, history: History, taken: bool
 ) -> Step:
-    """As a step forwards, but the pixels decide alone, with no reading.
+    """Track a line one frame back. The pixels alone decide, with no reading.
 
     Args:
+        follower: The line's follower.
+        after: The frame that the line is on.
+        frame: The frame before that.
+        history: The recent frames.
         taken: Whether another line is known to have been in this place on ``frame``.
     """
     settings, step = follower.settings, follower.step(after, frame, history)
     if step not in (Step.ALTERED, Step.DRIFTED):
         return step
     change = follower.change
-    # A change behind a line takes some of its strokes too, and spoils the fit of its characters.
+    # A change of background also removes some strokes, and lowers the fit of the characters.
     if step is Step.ALTERED and change.lost_at_worst > (
         settings.replaced if taken else settings.gone
     ):
@@ -79,7 +85,7 @@ def _step_back(
 
 
 def _first_of_the_same(follower: Follower, frame: Frame) -> Moment:
-    """The moment of ``frame``, or of the earliest picture skipped before it with the line."""
+    """The moment of ``frame``, or of the earliest skipped picture that already shows the line."""
     first, least = frame.moment, max(follower.change.at_worst / 2, follower.settings.noticeable)
     for picture in reversed(frame.skipped):
         if not follower.strokes or follower.strokes.change(picture).at_worst > least:

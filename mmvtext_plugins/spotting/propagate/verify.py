@@ -1,4 +1,7 @@
-"""Whether a standing line whose strokes have changed has become another line."""
+"""Deciding whether a standing line whose strokes have changed has become another line.
+
+A false alarm is a change of strokes after which the line proves to be the same.
+"""
 
 from __future__ import annotations
 
@@ -13,33 +16,51 @@ from mmvtext_plugins.spotting.line import Line
 from mmvtext_plugins.spotting.reading import read_turned
 from mmvtext_plugins.video.picture import Picture
 
-# Readings this unlike are of two texts, however gradually one became the other.
+# Two readings with a lower similarity are different texts, however gradual the change was.
 _UNLIKE = 0.7
-# A line with a character less sure than this never reads the same twice.
+# A line that has a character with a lower confidence never reads the same twice.
 _EVER_THE_SAME = 0.6
-# Each false alarm makes the next need so much more of a change.
+# Each false alarm multiplies the line's change threshold by this.
 _ALARM_GROWTH = 1.4
-# In seconds. After some false alarms a line waits before it is read again: this long at first,
-# then twice as long each time, up to the most.
-_FREE_FALSE_ALARMS, _FIRST_WAIT, _LONGEST_WAIT = 2, 0.25, 8.0
+# After more false alarms than this, a line must wait before it is read again.
+_FREE_FALSE_ALARMS = 2
+# The first such wait, in seconds. It doubles with each further false alarm.
+_FIRST_WAIT = 0.25
+# The longest such wait, in seconds.
+_LONGEST_WAIT = 8.0
+# Until this many false alarms, a subtitle that has clearly lost a character does not wait.
 _MOST_FOR_A_CUE = 10
-# Small print is read only if it stays changed for this long. Mostly a pointer is passing.
+# In seconds. Fine print is read only if it stays changed for this long, because most changes in it
+# are a passing mouse pointer.
 _FINE_PRINT_WAIT = 1.0
 
 
 class Verdict(NamedTuple):
-    """Whether a line has ended, and what reads in its place if that is known."""
+    """The result of verifying a line.
+
+    Attributes:
+        ended: Whether the line has ended.
+        successor: The reading of the text that has replaced it, if that is known.
+    """
 
     ended: bool
     successor: Reading | None = None
 
 
 def verify(line: Line, picture: Picture, abrupt: bool, fine_print: bool, models: Models) -> Verdict:
-    """Decide by a reading where that is worth its cost, and by the pixels where it is not.
+    """Decide whether a standing line has ended after a change of its strokes.
+
+    The line is read again if that is worth the cost. Otherwise its pixels alone decide.
 
     Args:
+        line: The line. Its readings, change threshold and waiting time are updated.
+        picture: The picture in which it changed.
         abrupt: Whether the change came from one frame to the next.
         fine_print: Whether the line is one of many small ones, as on a screen.
+        models: The detector and the recogniser.
+
+    Returns:
+        Whether it has ended, and what has replaced it.
     """
     follower, settings = line.follower, line.follower.settings
     change, worth_reading = (
@@ -77,7 +98,7 @@ def verify(line: Line, picture: Picture, abrupt: bool, fine_print: bool, models:
 
 
 def _has_changed(line: Line, reading: Reading, abrupt: bool) -> bool:
-    """A different reading alone may be the recogniser's slip, so strokes must bear it out."""
+    """Whether a reading shows another text. The strokes must agree, as it may be a misreading."""
     settings = line.follower.settings
     replaced = line.follower.change.lost_at_worst > settings.replaced
     sure = min(reading.weakest, line.best.weakest) > settings.sure

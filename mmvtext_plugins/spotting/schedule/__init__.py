@@ -1,1 +1,1 @@
-"""The first stage: which frames and rows the detector sees, and how closely."""
+"""Stage 1, schedule: chooses the frames, rows and resolution on which the detector runs."""

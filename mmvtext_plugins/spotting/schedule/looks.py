@@ -1,4 +1,7 @@
-"""A look is one call of the detector, on a band of a frame's rows."""
+"""Looks: single calls of the detector, each on a horizontal band of a frame.
+
+Bands come in only a few sizes, because a runtime takes time to prepare for each new input shape.
+"""
 
 from __future__ import annotations
 
@@ -11,19 +14,31 @@ from mmvtext_plugins.core.groups import runs
 from mmvtext_plugins.ocr.maps import Found
 from mmvtext_plugins.ocr.models import Models
 
-# In pixels of the detector's input. Each new shape costs a runtime some preparation.
-_BAND_STEP, _TALL_STEP, _LEAST_BAND, _BAND_MARGIN, _NARROW_WIDTH = 32, 96, 64, 12, 224
-# In line heights.
+# In pixels of the detector's input, as are the next four. A band's height is a multiple of this.
+_BAND_STEP = 32
+# A band that is taller than this has a multiple of this height.
+_TALL_STEP = 96
+# The least height of a band, and the least gap between two bands.
+_LEAST_BAND = 64
+# The margin above and below the rows that a band must cover.
+_BAND_MARGIN = 12
+# The width of a look that is narrowed to some columns.
+_NARROW_WIDTH = 224
+# In line heights. A line that ends nearer to the side of a narrowed look may continue beyond it.
 _CLEAR_OF_THE_SIDES = 0.8
-# Bands that add up to more of the picture are looked at as one whole.
+# If the bands cover more than this share of the picture, one look at all of it replaces them.
 _NEARLY_WHOLE = 0.8
 
 
 class Look(NamedTuple):
-    """Rows ``top`` to ``bottom`` of a frame, which the detector sees enlarged by ``scale``.
+    """One call of the detector, on a band of a frame's rows.
 
     Attributes:
-        columns: The only columns to look at, unless a line turns out to run out of them.
+        top: The band's first row of pixels.
+        bottom: The row after its last one.
+        scale: The factor by which the band is resized for the detector.
+        columns: The only columns to look at, or None for all. If a line reaches beyond them, the
+            look is repeated at full width.
     """
 
     top: int
@@ -32,14 +47,22 @@ class Look(NamedTuple):
     columns: slice | None = None
 
     def detect(self, image: np.ndarray, models: Models) -> Found:
-        """The lines that lie wholly in this part of ``image``, in its coordinates."""
+        """Run the detector on this band.
+
+        Args:
+            image: The whole frame, in BGR.
+            models: The detector and the recogniser.
+
+        Returns:
+            The detections that lie wholly in the band, in the frame's coordinates.
+        """
         columns = self.columns or slice(0, image.shape[1])
         part = image[self.top : self.bottom, columns]
         found = models.detect(part, round(part.shape[0] * part.shape[1] * self.scale**2))
         corner, slack = np.array([columns.start, self.top]), 1 / self.scale
         size, far_corner = np.array(image.shape[1::-1]), corner + part.shape[1::-1]
         found = found._replace(quads=found.quads + corner)
-        # A space may hide that a line goes on, so its ends must be well clear of the edges.
+        # A line may continue after a space, so its ends must be well clear of the sides.
         height = np.ptp(found.quads[..., 1], axis=1)
         margins = np.stack([height * _CLEAR_OF_THE_SIDES, np.full_like(height, slack)], 1)
         inside = ((found.quads.min(1) > corner + margins) | (corner == 0)) & (
@@ -50,9 +73,16 @@ class Look(NamedTuple):
         return found.take(inside.all(1))
 
     def narrowed(self, boxes: np.ndarray, width: int) -> Look:
-        """This look at only the columns around ``boxes``, if those in its rows are close together.
+        """Limit this look to the columns around its onsets, if those are close together.
 
         That is quicker, and a detector finds a short word better when it fills more of its input.
+
+        Args:
+            boxes: The onsets, as rows that begin with left, top, right and bottom.
+            width: The picture's width.
+
+        Returns:
+            The narrower look, or this one if it cannot be narrowed.
         """
         left, _, right, _ = boxes[(boxes[:, 1] < self.bottom) & (boxes[:, 3] > self.top), :4].T
         extent = round(_NARROW_WIDTH / self.scale)
@@ -63,16 +93,21 @@ class Look(NamedTuple):
 
 
 def rows_seen(looks: list[Look]) -> int:
-    """How many rows of the picture some looks take in."""
+    """Return the total height of ``looks``, in pixels of the picture."""
     return sum(look.bottom - look.top for look in looks)
 
 
 def bands(rows: np.ndarray, scale: float, block: int, height: int) -> list[Look]:
-    """Looks that cover some rows of blocks with a margin, and come in few heights.
+    """Cover some rows of a frame with bands that have a margin and one of a few heights.
 
     Args:
-        rows: A mask of the rows of blocks.
-        block, height: A block's side and the picture's height, in pixels.
+        rows: For each row of blocks, whether it must be covered.
+        scale: The factor by which the bands are resized for the detector.
+        block: A block's side, in pixels.
+        height: The picture's height, in pixels.
+
+    Returns:
+        One look per band, from top to bottom.
     """
 
     def band(top: int, bottom: int) -> Look:

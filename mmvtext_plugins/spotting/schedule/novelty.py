@@ -1,4 +1,4 @@
-"""Which rows hold edges that the detector has not seen, once the camera's motion is allowed for."""
+"""Finding the rows with edges that the detector has not seen, after camera motion compensation."""
 
 from __future__ import annotations
 
@@ -10,24 +10,35 @@ from mmvtext_plugins.spotting.motion import camera_motion, moved
 from mmvtext_plugins.spotting.settings import ChangeSettings
 from mmvtext_plugins.video.picture import Picture
 
-# A pixel is explained if one this near it had its shade before.
+# A pixel is not new if its grey level lies within the earlier range of this neighbourhood.
 _NEARBY = np.ones((3, 3), np.uint8)
 # In pixels. A camera that moves less than this is at rest.
 _AT_REST = 3.0
 
 
 class Novelty:
-    """Remembers the picture as it was last surveyed."""
+    """Keeps the picture as it was last surveyed, and finds the rows that are new since then.
+
+    Args:
+        settings: The thresholds of a new edge.
+    """
 
     def __init__(self, settings: ChangeSettings) -> None:
         self._settings = settings
         self._known: tuple[Picture, np.ndarray] | None = None
 
     def survey(self, frame: Frame) -> tuple[np.ndarray, bool]:
-        """The rows of blocks that are new in ``frame``, and whether the camera has moved.
+        """Find the rows with new edges in a frame, and remember those rows as seen.
 
-        Those rows count as known from now on. The others are compared with their older look, so
-        what comes slowly into view is noticed in the end.
+        The other rows keep their older pixels for the next comparison, so that text which comes
+        into view slowly is noticed in the end.
+
+        Args:
+            frame: The frame to be surveyed.
+
+        Returns:
+            A mask of the new rows of blocks, and whether the camera has moved since the last
+            survey.
         """
         small, settings = frame.small, self._settings
         if self._known is None:
@@ -44,7 +55,7 @@ class Novelty:
         changed = above(unexplained, settings.novel_shade)
         novel = cv2.bitwise_and(changed, edges_of(small, settings.novel_edge_shade))
         rows = (cv2.blur(block_means(novel), (3, 1)) > 255 * settings.novel_density).any(1)
-        # Where text has gone, its going is noted too, so that its return is new.
+        # Pixels where text has disappeared are updated too, so that its return counts as new.
         renewed = np.repeat(rows, len(small) // len(rows))[:, None] | (changed > 0)
         self._known = frame.picture, np.where(renewed, small, known)
         return rows, has_moved

@@ -1,4 +1,4 @@
-"""Cutting a video into windows, each with the looks that it is worth."""
+"""The detection schedule: splits a video into windows, and chooses the looks for each."""
 
 from __future__ import annotations
 
@@ -17,24 +17,26 @@ from mmvtext_plugins.spotting.settings import Settings
 
 
 class Window(NamedTuple):
-    """The frames since the last window, and the looks to take at the last of them."""
+    """A run of consecutive frames, and the looks to take at the last of them."""
 
     frames: list[Frame]
     looks: list[Look]
 
 
 class Scheduler:
-    """Cuts a video into windows, each of which ends with a frame that is worth a look.
+    """Chooses the frames and rows on which the detector runs, and their resolution.
 
-    A band is looked at as soon as something like a caption appears in it. Twice a second, a survey
-    takes in all rows with something new. A survey is closer, and is of the sharpest recent frame,
-    while there is credit for that; new text earns credit.
+    A band gets a look as soon as something like a caption appears in it. Twice a second, a survey
+    looks at all the rows that have something new. While there is credit, a survey has a higher
+    resolution and uses the sharpest recent frame. New text earns credit.
 
     Args:
         first: The video's first frame.
+        settings: The engine's settings.
 
     Attributes:
-        fine_print: Set while the picture is full of small text, which only the closest look reads.
+        fine_print: The caller sets this while the picture is full of small text, which can be
+            detected only at the highest resolution.
     """
 
     def __init__(self, first: Frame, settings: Settings) -> None:
@@ -53,11 +55,16 @@ class Scheduler:
         # For each scale: the rows that it has not seen as they are now, and when it was last used.
         self._stale = np.ones((len(self._scales), rows), bool)
         self._used_at = np.full(len(self._scales), -math.inf)
-        # For each row: whether captions appear there, and how often it was looked at of late.
+        # For each row: whether captions appear there, and how often it was recently looked at.
         self._expected, self._wariness = np.zeros(rows, bool), np.zeros(rows)
 
     def reward(self, height: float, moves: bool) -> None:
-        """Note a new, well-read line that is this many pixels high."""
+        """Add credit for a new line that was read with confidence.
+
+        Args:
+            height: The line's height, in pixels.
+            moves: Whether the line moves.
+        """
         small = height * self._scales[min(1, len(self._scales) - 1)] < self._settings.small_height
         self._wants_closest |= small
         if moves:
@@ -65,12 +72,12 @@ class Scheduler:
         self._credit += self._settings.credit_for_a_line * (1 if moves else small / 2)
 
     def expect_captions(self, top: float, bottom: float) -> None:
-        """Note that a caption has appeared between these rows of the picture."""
+        """Record that a caption has appeared between the pixel rows ``top`` and ``bottom``."""
         block = self._first.block_size
         self._expected[int(max(top, 0) // block) : int(bottom // block) + 1] = True
 
     def windows(self, later: Iterable[Frame]) -> Iterator[Window]:
-        """The first frame and all ``later`` ones, in order, in windows."""
+        """Split the first frame and all ``later`` ones into windows, and yield those in order."""
         frames = chain([self._first], later)
         if self._settings.every_frame:
             whole = Look(0, self._height, self._scale(FULL_FRAME_PIXELS))
@@ -81,7 +88,7 @@ class Scheduler:
         for frame in frames:
             pending.append(frame)
             onset = onset or (frame if self._onsets([frame]).any() else None)
-            # Waiting while the caption is sure to stay lets one look serve several onsets.
+            # Wait as long as the caption is known to stay, so that one look serves several onsets.
             urgent = onset is not None and onset.ahead.number <= frame.picture.number
             due = frame.following.time > self._surveyed_at + self._settings.survey_interval
             if urgent or due:
@@ -99,7 +106,7 @@ class Scheduler:
         return bands(rows, scale, self._first.block_size, self._height)
 
     def _least_onset(self) -> np.ndarray:
-        """The density that an onset needs in each row. Those that keep crying wolf need more."""
+        """The onset threshold of each row. It is higher in rows with many false onsets."""
         wary = 1 + np.minimum(self._wariness, 1) * self._settings.most_wariness
         least: np.ndarray = self._change.onset_density * wary * ~self._expected
         return least
@@ -112,7 +119,7 @@ class Scheduler:
         return rows
 
     def _best_to_survey(self, pending: list[Frame]) -> int:
-        """How many of the frames to take: up to the sharpest, if the survey may be a close one."""
+        """How many frames the window takes: up to the sharpest, if credit allows a close look."""
         if self._settings.captions_only or self._credit < self._settings.survey_sizes[1]:
             return len(pending)
         earliest = self._surveyed_at + self._settings.survey_interval / 2
@@ -124,6 +131,7 @@ class Scheduler:
         return 1 + max(choices, key=lambda index: pending[index].sharpness)
 
     def _window(self, frames: list[Frame], survey: bool) -> Window:
+        """Choose the looks for a window: bands for its onsets, and a survey if one is needed."""
         frame, settings = frames[-1], self._settings
         elapsed, self._paid_at = frame.time - self._paid_at, frame.time
         self._credit = min(self._credit + settings.credit_rate * elapsed, settings.most_credit)
@@ -178,12 +186,12 @@ class Scheduler:
         if level:
             self._credit = max(self._credit - self._cost(looks), 0)
             self._wants_closest &= level < 2
-        if level == 2 and camera_has_moved:  # so close a look is blind to very large letters
+        if level == 2 and camera_has_moved:  # this resolution misses very large letters
             looks.append(Look(0, self._height, self._scales[0]))
         return looks
 
     def _level(self) -> int:
-        """The closer scale that has waited longest, if the credit covers it; else 0."""
+        """The index of the larger scale that has waited longest and fits the credit, or 0."""
         count = len(self._scales)
         if self.fine_print:
             return count - 1

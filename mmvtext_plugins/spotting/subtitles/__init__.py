@@ -1,1 +1,1 @@
-"""What takes the whole video to decide: each line's role, and the cues."""
+"""The decisions that need the whole video: each line's role, and the subtitle cues."""

@@ -1,4 +1,4 @@
-"""Standing lines as a viewer sees them: each through its animation, and several as one block."""
+"""Grouping standing tracks: the stages of an animated line, and the lines that show together."""
 
 from __future__ import annotations
 
@@ -16,28 +16,35 @@ from mmvtext_plugins.spotting.tracks import Track
 
 # In seconds. Lines that start and end this close together show together.
 TOGETHER = 0.26
-# In seconds. A longer pause between two lines is one that a viewer sees.
+# In seconds. A viewer notices a longer pause between two lines.
 _UNBROKEN = 0.075
-# In seconds. A line that is shown so briefly before one like it is a frame of its animation.
+# In seconds. A briefer line next to a similar one is a frame of that line's animation.
 _FLEETING = 0.13
-# In seconds. One that is shown so briefly may be a stage of a line that is being typed.
+# In seconds. A briefer line may be a stage of a line that is being typed.
 _BRIEF = 0.45
-# In line heights: how far the start of a line may move while the line grows, how far two rows of
-# one block may be apart, and how far two parts of one row.
-_STAYS_IN_PLACE, _ROW_GAP, _COLUMN_GAP = 0.3, 1.1, 2.5
-# Its start may also seem to move by this share of what its end does. A centred line's moves as far.
+# In line heights. The start of a line may move this far while the line grows.
+_STAYS_IN_PLACE = 0.3
+# In line heights. The widest gap between two rows of one block.
+_ROW_GAP = 1.1
+# In line heights. The widest gap between two parts of one row.
+_COLUMN_GAP = 2.5
+# A growing line's start may also move by this share of the distance that its end moves. In a new
+# centred line, both ends move equally far.
 _LOPSIDED = 0.35
-# A line has grown from another if it begins with a text this like the other's.
+# A line has grown from another if its beginning has this similarity to the other's text.
 _SAME_BEGINNING = 0.75
-# Lines with one box are one line if their texts are this alike, and one has a character less sure.
-_MISREAD_LIKENESS, _UNSURE = 0.55, 0.8
+# Two consecutive lines with the same box are one misread line if their texts have this similarity.
+_MISREAD_LIKENESS = 0.55
+# One of the two must also have a character with a lower confidence than this.
+_UNSURE = 0.8
 
 
 @dataclass(eq=False)
 class Caption:
-    """A line that stands, with the tracks of its stages if it is typed in, grows or pops up.
+    """One standing line as a viewer sees it, which may consist of several tracks.
 
     Attributes:
+        stages: Its tracks, in order. There are several if it is typed in, grows or pops up.
         aspect: The picture's width over its height.
     """
 
@@ -54,24 +61,27 @@ class Caption:
 
     @property
     def identity(self) -> str:
-        """Its letters and digits. One that could not be read is taken to be unlike any other."""
+        """Its letters and digits, for comparing captions. An unread one differs from others."""
         return f"unread {self.start}" if self.final.unread else normalize(self.final.text)
 
     @property
     def start(self) -> float:
+        """The time at which its first stage appears, in seconds."""
         return self.stages[0].start
 
     @property
     def end(self) -> float:
+        """The time at which its last stage ends, in seconds."""
         return self.stages[-1].end
 
     @cached_property
     def box(self) -> np.ndarray:
-        """Left, top, right and bottom, all in heights of the picture."""
+        """Its left, top, right and bottom, all in units of the picture's height."""
         return _box(self.final, self.aspect)
 
     @property
     def vertical(self) -> bool:
+        """Whether it is written from top to bottom."""
         width, height = self.box[2:] - self.box[:2]
         return bool(height > VERTICAL_RATIO * width and len(self.final.text) > 1)
 
@@ -83,27 +93,37 @@ class Caption:
 
 @dataclass(eq=False)
 class Block:
-    """Captions that show together and lie next to each other."""
+    """Captions that show together and lie next to each other, such as a subtitle's two rows."""
 
     captions: list[Caption] = field(default_factory=list)
 
     @cached_property
     def box(self) -> np.ndarray:
+        """The bounding box of its captions, in units of the picture's height."""
         boxes = np.array([caption.box for caption in self.captions])
         return np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
 
     @cached_property
     def main(self) -> Caption:
-        """The caption that stands for the block's style: the one with the most ink."""
+        """The caption with the largest box, which represents the block's style."""
         return max(self.captions, key=lambda caption: np.prod(caption.box[2:] - caption.box[:2]))
 
     @property
     def tracks(self) -> list[Track]:
+        """The tracks of all the stages of its captions."""
         return [stage for caption in self.captions for stage in caption.stages]
 
 
 def captions_of(tracks: Iterable[Track], aspect: float) -> list[Caption]:
-    """Join standing tracks that are stages of one line. The captions are in order of start."""
+    """Join the standing tracks that are stages of one animated line.
+
+    Args:
+        tracks: Standing, horizontal or vertical tracks.
+        aspect: The picture's width over its height.
+
+    Returns:
+        The captions, in order of start time.
+    """
     captions: list[Caption] = []
     ending: dict[int, list[Caption]] = {}  # by the twentieth of a second in which they end
     for track in sorted(tracks, key=lambda track: track.start):
@@ -120,7 +140,7 @@ def captions_of(tracks: Iterable[Track], aspect: float) -> list[Caption]:
 
 
 def blocks_of(captions: Sequence[Caption]) -> list[Block]:
-    """Group captions, which are in order of start, into blocks."""
+    """Group ``captions``, which must be in order of start time, and return the blocks."""
     starts, ends = np.reshape([(one.start, one.end) for one in captions], (-1, 2)).T
     boxes = np.reshape([one.box for one in captions], (-1, 4))
     sizes = np.array([one.size for one in captions])
@@ -142,7 +162,7 @@ def blocks_of(captions: Sequence[Caption]) -> list[Block]:
 
 
 def lay_out(captions: Sequence[Caption]) -> str:
-    """The captions' text in reading order, with a line for each row, or each column."""
+    """Return the text of ``captions`` in reading order, with one line per row or column."""
     if all(caption.vertical for caption in captions):
         columns = sorted(captions, key=lambda caption: -caption.box[0])
         return "\n".join(caption.final.text for caption in columns)
@@ -165,7 +185,7 @@ def _box(track: Track, aspect: float) -> np.ndarray:
 
 
 def _grows(earlier: Track, later: Track, aspect: float) -> bool:
-    """Whether ``later`` is ``earlier`` at the next stage: with more text, or otherwise drawn."""
+    """Whether ``later`` is the next stage of ``earlier``: with more text, or drawn differently."""
     if earlier.unread or later.unread or not (earlier.text and later.text):
         return False
     fleeting = min(one.end - one.start for one in (earlier, later)) < _FLEETING

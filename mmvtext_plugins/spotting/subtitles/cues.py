@@ -1,4 +1,4 @@
-"""The cues that the subtitles' lines make."""
+"""Making subtitle cues, each with a start, an end and a text, from the subtitle lines."""
 
 from __future__ import annotations
 
@@ -10,37 +10,43 @@ from mmvtext_plugins.formats.subtitles import Cue
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.subtitles.captions import TOGETHER, Caption, lay_out
 
-# A cue is doubtful if the recogniser is less sure than this of any of its characters.
+# A cue is doubtful if any of its characters has a lower confidence than this.
 _SURE_OF_A_CHARACTER = 0.75
-# In line heights.
+# In line heights. Lines that are nearer to each other than this share their cues.
 _NEXT_TO = 1.5
 
 
 class _Stretch(NamedTuple):
-    """A time in which the same lines show."""
+    """An interval in which the same lines show."""
 
     first: Moment
     stop: Moment
     shown: list[Caption]
 
     def is_a_fringe_of(self, other: _Stretch) -> bool:
-        """Whether it is a moment in which some lines of ``other`` are not there yet, or gone."""
+        """Whether this is a brief interval beside ``other`` that has only some of its lines."""
         brief = self.stop.time - self.first.time < TOGETHER
         adjoins = self.first == other.stop or self.stop == other.first
         return brief and adjoins and set(self.shown) < set(other.shown)
 
 
 def make_cues(captions: Sequence[Caption]) -> list[Cue]:
-    """A cue for each stretch in which the same lines show, read from the top left.
+    """Make a cue for each interval in which the same subtitle lines show.
 
     Lines that come and go on their own in another part of the picture get cues of their own, which
     overlap the others in time.
+
+    Args:
+        captions: The subtitle lines.
+
+    Returns:
+        The cues in order of start time, each with its lines in reading order.
     """
     return sorted(cue for group in _groups(captions) for cue in _cues_of_group(group))
 
 
 def _groups(captions: Sequence[Caption]) -> list[list[Caption]]:
-    """The captions that are linked by showing together, or next to each other at some time."""
+    """Group the captions that start and end together, or that show next to each other."""
     groups: list[list[Caption]] = []
     showing: list[tuple[Caption, list[Caption]]] = []
     for caption in sorted(captions, key=lambda caption: caption.start):
@@ -94,7 +100,7 @@ def _stretches(captions: Sequence[Caption]) -> list[_Stretch]:
         shown = [caption for caption in shown if span_of[caption][1] > first]
         leaving = [one for one in shown if span_of[one][1] == stop and span_of[one][0] < first]
         arriving = [one for one in shown if span_of[one][0] == first and span_of[one][1] > stop]
-        # While one cue fades into the next, both are there. The moment goes to the next.
+        # While one cue fades into the next, both are there. The overlap goes to the next.
         if leaving and arriving and stop.time - first.time < TOGETHER:
             shown = [caption for caption in shown if caption not in leaving]
         if stretches and stretches[-1].shown == shown:

@@ -1,4 +1,4 @@
-"""Each line's role, such as subtitle or watermark, decided from the whole video."""
+"""Assigning each line a role, such as subtitle or watermark, from the whole video."""
 
 from __future__ import annotations
 
@@ -18,12 +18,17 @@ from mmvtext_plugins.tracking.tagging import is_caption
 _TIME = re.compile(r"\d{1,2}\s?[:：]\s?\d\d(?:\s?[:：]\s?\d\d)?")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _ADDRESS = re.compile(r"^@|www\.|https?:|\w\.(?:com|net|org|cn|tv)\b|抖音号|快手号", re.IGNORECASE)
-# A fixture shows for this share of the video or for this many seconds, in one place.
-_FIXTURE_SHARE, _FIXTURE_SECONDS = 0.6, 20
-# One that cuts in and out does so this often, among at least this many other texts.
-_RETURNS, _AMONG = 3, 5
-# A centred fixture with characters of this size, in the picture's shorter side, is a heading.
+# A line may be a static overlay if it shows in one place for this share of the video.
+_FIXTURE_SHARE = 0.6
+# It may also be one if it shows without a break for this many seconds.
+_FIXTURE_SECONDS = 20
+# An overlay that comes and goes shows at least this many times.
+_RETURNS = 3
+# The video must then have at least this many different standing texts.
+_AMONG = 5
+# A centred overlay is a title if its characters exceed this share of the picture's shorter side.
 _HEADING_SIZE = 0.04
+# A line is centred if it is within this share of the picture's width from the middle.
 _CENTRED = 0.06
 
 
@@ -33,12 +38,13 @@ def assign_roles(
     """Set each line's ``role`` and ``category``.
 
     Args:
+        lines: The finished lines. They are changed in place.
         duration: The seconds of video that the lines come from.
         aspect: The picture's width over its height.
-        anywhere: The user has said where to look, so subtitles need not be low.
+        anywhere: Whether the user chose a region, so that subtitles need not be near the bottom.
 
     Returns:
-        The subtitles' lines that could be read.
+        The subtitle lines that could be read.
     """
     standing = [line for line in lines if line.evidence.still and line.evidence.level]
     captions = captions_of(standing, aspect)
@@ -61,6 +67,7 @@ def assign_roles(
 
 
 def _could_be_said(line: Track) -> bool:
+    """Whether a line's text could be a subtitle: it is no web address or stray symbol."""
     text = line.text
     if line.unread or not is_text(text, line.score):
         return line.unread
@@ -89,7 +96,7 @@ def _clocks(captions: Sequence[Caption]) -> list[Caption]:
 
 
 def _fixtures(captions: Sequence[Caption], duration: float, aspect: float) -> dict[Caption, str]:
-    """The lines that stay while others come and go: watermarks, and headings."""
+    """Find the lines that stay while others come and go, and label them watermark or title."""
     by_place = defaultdict(list)
     for caption in captions:
         x, y = (caption.box[:2] + caption.box[2:]) / 2

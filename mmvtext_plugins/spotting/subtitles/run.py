@@ -1,4 +1,7 @@
-"""Which blocks are the subtitles: a run that replace each other, in one place or one style."""
+"""Selecting the subtitles among a video's blocks of standing text.
+
+Subtitles form a run: a series of blocks that replace each other, in one place or in one style.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,7 @@ import numpy as np
 from mmvtext_plugins.core.text import KANA, has_chinese
 from mmvtext_plugins.spotting.subtitles.captions import TOGETHER, Block, Caption
 
-# What each trait adds to the log-odds that a block, seen alone, is a subtitle.
+# What each feature adds to the log-odds that a block, judged alone, is a subtitle.
 _ODDS = {
     "any": -2.5,
     "centred": 2.0,
@@ -26,41 +29,63 @@ _ODDS = {
     "a lone letter or a number": -2.0,
     "unsure": -1.5,
 }
-# Shares of the picture: how far from its middle a centred block may be, where the low part
-# starts, and how far a corner reaches. Then the sizes of characters, in its shorter side.
-_CENTRED, _LOW, _CORNER, _TINY, _HUGE = 0.025, 0.6, 0.25, 0.022, 0.2
-_LONG_SECONDS, _FLASH_SECONDS, _STRIP_ASPECT, _SURE_SCORE = 12, 0.1, 3.5, 0.85
-# A run's score is the sum of its blocks' squared chances. These suffice for several, and for one.
-_LEAST_RUN, _LEAST_SINGLE = 0.25, 0.45
-# Blocks that share only a style are less surely a run than those that share a place.
+# A block is centred if it is within this share of the picture's width from the middle.
+_CENTRED = 0.025
+# A block is low if its centre is below this share of the picture's height.
+_LOW = 0.6
+# A block is in a corner if it is this share of the picture from the middle, in both directions.
+_CORNER = 0.25
+# Characters are tiny below this share of the picture's shorter side.
+_TINY = 0.022
+# They are huge above this share.
+_HUGE = 0.2
+# A block that shows for longer is too long for a usual subtitle.
+_LONG_SECONDS = 12
+# A block that shows for less is a flash.
+_FLASH_SECONDS = 0.1
+# A picture with a wider aspect ratio was cropped to its subtitles.
+_STRIP_ASPECT = 3.5
+# A block that is read with less confidence is unsure.
+_SURE_SCORE = 0.85
+# The least score of a run of several texts. The score is the sum of their squared probabilities.
+_LEAST_RUN = 0.25
+# The least score of a run of one text.
+_LEAST_SINGLE = 0.45
+# The score of blocks that share only a style, and not a place, is multiplied by this.
 _STYLE_ALONE = 0.7
-# So likely a block is a subtitle in a pause of the run, whatever its style.
+# A block with this probability is a subtitle if it shows in a pause of the run, whatever its style.
 _LIKELY = 0.85
-# Two blocks share a style if their sizes are within this ratio, and their colours this distance.
-_SAME_SIZE, _SAME_COLOR = 1.45, 70
-# Blocks in one place may differ in size by this ratio: a line of small letters is low.
+# Two blocks have the same style if the ratio of their character sizes is less than this.
+_SAME_SIZE = 1.45
+# Their colours must also differ by less than this in every channel.
+_SAME_COLOR = 70
+# Blocks in one place may differ in size by this ratio, since a line of lower-case letters is less
+# tall.
 _SIZE_IN_ONE_PLACE = 2.0
 # A block is in a pause of the run if the run takes up less than this share of its time.
 _IN_A_PAUSE = 0.3
-# Subtitles have no fixed place if this many blocks, and this share, share only their style.
-_SCATTERED, _SCATTERED_SHARE = 3, 0.2
-# Among so many lines at once, as on a screen or a slide, some always share the subtitles' style.
+# Subtitles have no fixed place if at least this many blocks share their style but not their place.
+_SCATTERED = 3
+# Those blocks must also number at least this share of the run.
+_SCATTERED_SHARE = 0.2
+# Among this many lines at once, as on a screen or a slide, some share the subtitles' style by
+# chance.
 _LINES_OF_A_PAGE = 15
-# In seconds. Blocks apart from each other belong together only if they change this close in time.
+# In seconds. Blocks that lie apart belong together only if they start and end this close in time.
 _AT_ONCE = 0.11
 # Scattered subtitles may share this much of their time with others.
 _WHILE_ANOTHER_SPEAKS = 0.8
-# So many of the likeliest blocks are tried as the heart of the run.
+# This many of the likeliest blocks are each tried as the seed from which the run is built.
 _MOST_SEEDS = 300
 # Furigana are less than this share of the size of their line.
 _FURIGANA_SIZE = 0.7
-# A scrap has no more characters than this.
+# A fragment of another line has no more characters than this.
 _SCRAP = 2
 _KANA = re.compile(f"[{KANA}]+")
 
 
 class _Blocks:
-    """The traits of all blocks, as arrays."""
+    """The features of all the blocks as arrays, and each one's probability of being a subtitle."""
 
     def __init__(self, blocks: Sequence[Block], aspect: float, anywhere: bool) -> None:
         mains = [block.main for block in blocks]
@@ -101,7 +126,7 @@ class _Blocks:
         self.chance = 1 / (1 + np.exp(-odds))
 
     def among(self, captions: Sequence[Caption]) -> np.ndarray:
-        """How many of the captions show in the middle of each block's time."""
+        """Count the ``captions`` that show at the middle of each block's time."""
         edges = np.sort([(one.start, one.end) for one in captions], axis=0)
         begun, ended = (np.searchsorted(times, (self.start + self.end) / 2) for times in edges.T)
         counts: np.ndarray = begun - ended
@@ -118,17 +143,19 @@ class _Blocks:
         return np.array(counts) - 1
 
     def together(self, row: int, others: np.ndarray) -> np.ndarray:
+        """Return which of the blocks ``others`` start and end with the block ``row``."""
         apart = np.abs([self.start[others] - self.start[row], self.end[others] - self.end[row]])
         slack = min(_AT_ONCE, (self.end[row] - self.start[row]) / 3)
         close: np.ndarray = apart.max(0) <= slack
         return close
 
     def size_ratio(self, row: int, others: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return the larger character size over the smaller, for ``row`` and ``others``."""
         ratio: np.ndarray = np.exp(np.abs(np.log(self.size[others] / self.size[row])))
         return ratio
 
     def same_place(self, row: int) -> np.ndarray:
-        """The blocks that hang from the same top or bottom, and the same centre or left edge."""
+        """Mask the blocks that share a top or bottom, and a centre or left edge, with ``row``."""
         near = np.abs(self.box - self.box[row]) / np.maximum(self.size, self.size[row])[:, None]
         in_column = (np.abs(self.x - self.x[row]) < self.size[row]) | (near[:, 0] < 0.5)
         in_row = near[:, [1, 3]].min(1) < 0.5
@@ -136,12 +163,13 @@ class _Blocks:
         return same
 
     def same_style(self, row: int) -> np.ndarray:
+        """Mask the overlaid blocks that have about the colour and size of the block ``row``."""
         same_color = np.abs(self.color - self.color[row]).max(1) < _SAME_COLOR
         same: np.ndarray = same_color & (self.size_ratio(row) < _SAME_SIZE) & self.laid_over
         return same
 
     def score(self, run: np.ndarray) -> float:
-        """The sum of the squared chances of the run's texts, less if they show at once."""
+        """Sum the squared probabilities of the texts in ``run``, less if they overlap in time."""
         rows = np.flatnonzero(run)
         chance_of = dict(zip(self.texts[rows], self.chance[rows]))
         alone = (
@@ -162,12 +190,16 @@ _SIGNS = "sudden", "outlasts_cut", "stands_apart"
 def find_subtitles(
     blocks: Sequence[Block], standing: Sequence[Caption], aspect: float, anywhere: bool
 ) -> list[Block]:
-    """The blocks that are subtitles.
+    """Select the blocks that are subtitles.
 
     Args:
-        standing: All the standing lines of the video, also those that are in no block.
+        blocks: The candidates.
+        standing: All the standing lines of the video, including those that are in no block.
         aspect: The picture's width over its height.
-        anywhere: The user has said where to look, so no part of that is likelier than another.
+        anywhere: Whether the user chose a region, so that subtitles need not be near the bottom.
+
+    Returns:
+        The subtitle blocks, in their given order.
     """
     if not blocks:
         return []
@@ -189,7 +221,7 @@ def find_subtitles(
 
 
 def without_glosses(captions: Sequence[Caption]) -> list[Caption]:
-    """The captions, but for furigana, and for scraps that were read in a corner of a line."""
+    """Return ``captions`` without furigana, and without fragments that overlap a longer line."""
     facts = np.reshape([(*one.box, one.size, one.start, one.end) for one in captions], (-1, 7))
     left, top, right, bottom, size, start, end = facts.T
 
@@ -212,7 +244,7 @@ def without_glosses(captions: Sequence[Caption]) -> list[Caption]:
 
 
 def _best_run(traits: _Blocks) -> tuple[int, np.ndarray]:
-    """The most typical block of the likeliest run, and the blocks in its place."""
+    """Return the seed of the run with the best score, and a mask of the blocks in its place."""
     best, best_score = (0, np.zeros(len(traits.size), bool)), 0.0
     for seed in np.argsort(-traits.chance, kind="stable")[:_MOST_SEEDS].tolist():
         place, style = traits.same_place(seed) & (traits.chance > 0.1), traits.same_style(seed)
@@ -230,7 +262,7 @@ def _best_run(traits: _Blocks) -> tuple[int, np.ndarray]:
 
 
 def _with_those_in_pauses(traits: _Blocks, run: np.ndarray, fitting: np.ndarray) -> np.ndarray:
-    """The run with the fitting blocks that show while it does not, the likeliest first."""
+    """Add to the run the ``fitting`` blocks that show in its pauses, the likeliest first."""
     run, waiting = run.copy(), np.flatnonzero(fitting & (traits.overlap(run) < _IN_A_PAUSE) & ~run)
     added: list[int] = []
     for row in waiting[np.argsort(-traits.chance[waiting], kind="stable")].tolist():
@@ -261,7 +293,7 @@ def _has(block: Block, sign: str) -> bool:
 
 
 def _covered(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Times, each with how long at least one of the stretches has lasted by then."""
+    """Return the intervals' ends in order, and the total time that is covered up to each."""
     times = np.concatenate([starts, ends])
     order = np.argsort(times, kind="stable")
     showing = np.cumsum(np.repeat([1, -1], len(starts))[order]) > 0
