@@ -15,19 +15,19 @@ import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
-from mmvtext_plugins.ocr.cards import draw_card
 from mmvtext_plugins.ocr.made_up_lines import draw_lines
 from mmvtext_plugins.ocr.quantizing import quantize
 from mmvtext_plugins.ocr.rewriting import rewrite
 from mmvtext_plugins.ocr.runtimes import (
     Network,
     cache_file,
+    cached_on_disk,
     import_openvino,
     openvino_core,
     openvino_precision,
-    remembered,
     with_openvino,
 )
+from mmvtext_plugins.ocr.synthetic_scenes import draw_scene
 
 # The faster version is used only if this share of its decisions agree with the original's.
 _LEAST_AGREEMENT = 0.8
@@ -65,7 +65,7 @@ def _batch_of_lines(seed: int) -> np.ndarray:
 
 
 DETECTOR = Recipe(
-    lambda seed: ppocr_detection.as_batch(draw_card(seed)),
+    lambda seed: ppocr_detection.as_batch(draw_scene(seed)),
     1,
     lambda maps: maps[:, 0] > _TEXT_CHANCE,
 )
@@ -88,8 +88,8 @@ def accelerated_file(path: Path, recipe: Recipe) -> Path:
         A file in the cache, or ``path`` itself if nothing is gained on this machine.
     """
     openvino, int8 = import_openvino(), uses_int8()
-    question = f"accelerated {_VERSION} {int8} {openvino.__version__}"
-    saved = cache_file(path, question, ".xml")
+    cache_key = f"accelerated {_VERSION} {int8} {openvino.__version__}"
+    saved = cache_file(path, cache_key, ".xml")
 
     def made() -> Path:
         if not saved.is_file():
@@ -115,7 +115,7 @@ def accelerated_file(path: Path, recipe: Recipe) -> Path:
         return False
 
     machine = f"{platform.node()} {os.environ.get('ONEDNN_MAX_CPU_ISA')}"
-    return made() if remembered(path, f"{question} {machine}", pays) else path
+    return made() if cached_on_disk(path, f"{cache_key} {machine}", pays) else path
 
 
 def _agree(networks: Sequence[Network], batches: Sequence[np.ndarray], recipe: Recipe) -> bool:

@@ -108,8 +108,8 @@ class RecognizerRecipe(msgspec.Struct):
         if probabilities.shape[1] != len(self.characters):
             raise InputError(f"{RECOGNIZER_FILE} does not fit the characters in {RECIPE_FILE}")
         best = probabilities.argmax(1)
-        said = run_starts(best) if self.end is None else np.cumsum(best == self.end) == 0
-        steps = [step for step in np.flatnonzero(said) if self.characters[best[step]]]
+        emitted = run_starts(best) if self.end is None else np.cumsum(best == self.end) == 0
+        steps = [step for step in np.flatnonzero(emitted) if self.characters[best[step]]]
         text = "".join(self.characters[code] for code in best[steps])
         return Reading.of(text, probabilities[steps, best[steps]].tolist())
 

@@ -12,7 +12,7 @@ import msgspec
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.formats.sources import decode
 from mmvtext_plugins.ocr.languages import SCRIPTS, repository_of
-from mmvtext_plugins.ocr.runtimes import open_session, remembered
+from mmvtext_plugins.ocr.runtimes import cached_on_disk, open_session
 from mmvtext_plugins.runtime.files import PathLike
 from mmvtext_plugins.runtime.hub import download
 
@@ -111,7 +111,7 @@ def read_metadata(model: Path) -> dict[str, str]:
     def from_session() -> dict[str, str]:
         return dict(open_session(model, optimise=False).get_modelmeta().custom_metadata_map)
 
-    return dict(remembered(model, "metadata", from_session))
+    return dict(cached_on_disk(model, "metadata", from_session))
 
 
 def read_characters(recognizer: Path, metadata: Mapping[str, str] | None = None) -> list[str]:
@@ -137,7 +137,7 @@ def read_characters(recognizer: Path, metadata: Mapping[str, str] | None = None)
                 raise InputError("has no list under PostProcess.character_dict") from None
 
     if listing.is_file():
-        return list(remembered(listing, "characters", from_listing))
+        return list(cached_on_disk(listing, "characters", from_listing))
     metadata = read_metadata(recognizer) if metadata is None else metadata
     if CHARACTERS_KEY not in metadata:
         raise InputError(f"{recognizer}: names no characters, and has no {_LISTING} beside it")

@@ -47,7 +47,7 @@ def quantize(model: Any, batches: Sequence[np.ndarray], exact_layers: int) -> No
     ][exact_layers:]
     for node, seen in zip(convolutions, _observe(model, convolutions, batches)):
         if seen.pixels >= _LEAST_PIXELS:
-            node.output(0).replace(_rounded(node, seen).output(0))
+            node.output(0).replace(_quantized(node, seen).output(0))
     model.validate_nodes_and_infer_types()
 
 
@@ -65,7 +65,7 @@ def _observe(model: Any, nodes: Sequence[Any], batches: Sequence[np.ndarray]) ->
     ]
 
 
-def _rounded(node: Any, seen: _Activations) -> Any:
+def _quantized(node: Any, seen: _Activations) -> Any:
     """Build the quantised version of a convolution, with a bias that corrects its mean."""
     operations, weights = import_openvino().opset10, node.input_value(1).get_node().get_data()
     # Padding adds zeros, so only a kernel of one pixel can have its input's zero at another level.

@@ -33,7 +33,7 @@ def _head_at_low_resolution(last: Any) -> Any:
     Maps of one channel waste the vector registers, so the original head takes a quarter of the
     time.
     """
-    chain = []
+    chain: list[Any] = []
     for name in _DB_HEAD:
         node = chain[-1].input_value(0).get_node() if chain else last
         if node.get_type_name() != name:

@@ -183,34 +183,34 @@ def installed_runtimes() -> dict[str, str]:
     return versions
 
 
-def cache_file(path: Path, question: str, suffix: str) -> Path:
+def cache_file(path: Path, cache_key: str, suffix: str) -> Path:
     """Name the cache file for something that is derived from a file.
 
     Args:
         path: The source file. The name changes whenever its size or modification time does.
-        question: A key that says what is derived.
+        cache_key: A key that says what is derived.
         suffix: The cache file's suffix.
 
     Returns:
         A path in the cache folder, which may not exist yet.
     """
     status = path.stat()
-    key = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {question}"
+    key = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {cache_key}"
     return cache_folder() / f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:24]}{suffix}"
 
 
-def remembered(path: Path, question: str, answer: Callable[[], Any]) -> Any:
+def cached_on_disk(path: Path, cache_key: str, answer: Callable[[], Any]) -> Any:
     """Compute a value from a file once, and cache it on disk until the file changes.
 
     Args:
         path: The file that the value depends on.
-        question: A key that says what is computed.
+        cache_key: A key that says what is computed.
         answer: Computes the value, which JSON must be able to hold.
 
     Returns:
         The cached or newly computed value.
     """
-    file = cache_file(path, question, ".json")
+    file = cache_file(path, cache_key, ".json")
     with suppress(OSError, ValueError):
         return json.loads(file.read_bytes())
     found = answer()
@@ -245,7 +245,7 @@ def fastest_runtime(detector: Path) -> str:
     # and results must not depend on the number of workers.
     machine = platform.node(), os.cpu_count(), installed
     seconds = partial(_seconds, detector)
-    return str(remembered(detector, f"runtime {machine}", lambda: min(installed, key=seconds)))
+    return str(cached_on_disk(detector, f"runtime {machine}", lambda: min(installed, key=seconds)))
 
 
 def _warmed_up(detector: Path, runtime: str) -> Callable[[], np.ndarray] | None:

@@ -15,7 +15,7 @@ from mmvtext_plugins.spotting.motion import moved
 from mmvtext_plugins.spotting.propagate.follower import Follower
 
 # A line keeps at most this many detections, even if it stays for hours.
-_MOST_SIGHTINGS = 256
+_MOST_DETECTIONS = 256
 # It keeps at most this many readings.
 _MOST_READINGS = 32
 # In pixels of the detector's input. A box that is less tall than this gets less weight.
@@ -31,7 +31,7 @@ _BUSY_SHARE = 0.4
 _CORNER_ORDERS = (np.arange(4) + np.arange(4)[:, None]) % 4
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     """One detection of a line, on one frame.
 
     Attributes:
@@ -113,7 +113,7 @@ class Line:
         verify_from: The earliest time at which it may be read again for that reason.
         followed: Whether it is tracked: it was legible when it was found, or it may be an illegible
             caption. Otherwise it only marks a false detection, so that this is not read again.
-        polished: Whether its final reading, from its fused frames, has been made or is not needed.
+        was_reread: Whether its final reading, from fused frames, has been made or is not needed.
         turns: The quarter turns that its crop needs in addition to the usual orientation.
         rivals: Other lines that duplicate this one: they cover the same text with another box.
         detections: Its detections, oldest first.
@@ -126,10 +126,10 @@ class Line:
         self.follower, self.first, self.stop = follower, first, stop
         self.poses = deque([(first.number, follower.pose)])
         self.holes: list[tuple[Moment, Moment]] = []
-        self.sightings: list[Sighting] = []
+        self.detections: list[Detection] = []
         self.votes: list[Vote] = []
         self.looks = self.misses = self.turns = self.false_alarms = 0
-        self.suspected, self.verify_from, self.polished = False, 0.0, False
+        self.suspected, self.verify_from, self.was_reread = False, 0.0, False
         self.sudden_start = self.sudden_end = self.outlasts_cut = self.replaced = False
         self.busy_for = self.with_camera_for = 0.0
         self.color: tuple[float, ...] = (0.0, 0.0, 0.0)
@@ -188,16 +188,16 @@ class Line:
         """Return whether any earlier reading has the same letters and digits as ``reading``."""
         return any(normalize(vote.reading.text) == normalize(reading.text) for vote in self.votes)
 
-    def add_sighting(self, sighting: Sighting) -> None:
+    def add_detection(self, detection: Detection) -> None:
         """Add a ``detection`` on the latest frame, and move the line's shape towards it."""
-        sighting = sighting._replace(quad=self._own(sighting.quad))
-        self.sightings.append(sighting)
-        if len(self.sightings) > _MOST_SIGHTINGS:
-            del self.sightings[1:-1:2]
+        detection = detection._replace(quad=self._own(detection.quad))
+        self.detections.append(detection)
+        if len(self.detections) > _MOST_DETECTIONS:
+            del self.detections[1:-1:2]
             self.looks //= 2
-        recent = sum(one.weight for one in self.sightings[-round(1 / _LEAST_GAIN) :])
-        self.follower.shape = self.follower.shape + (sighting.quad - self.follower.shape) * (
-            sighting.weight / recent
+        recent = sum(one.weight for one in self.detections[-round(1 / _LEAST_GAIN) :])
+        self.follower.shape = self.follower.shape + (detection.quad - self.follower.shape) * (
+            detection.weight / recent
         )
         self.looks, self.misses = self.looks + 1, 0
 
@@ -211,7 +211,7 @@ class Line:
         """
         self.add_votes([Vote(reading, self._own(quad), self.follower.height, whole)])
 
-    def conclude(self, reading: Reading, quad: np.ndarray) -> None:
+    def add_fused_reading(self, reading: Reading, quad: np.ndarray) -> None:
         """Add the reading of the line's fused frames, which outweighs all earlier readings.
 
         Args:
@@ -221,7 +221,7 @@ class Line:
         own = self._own(quad)
         if np.abs(own - self.follower.shape).max() > self.follower.height / 3:
             self.follower.shape = own
-            self.sightings = [one._replace(quad=own) for one in self.sightings]
+            self.detections = [one._replace(quad=own) for one in self.detections]
         # A line that was found again has several such readings. The longest showing counts most.
         frames = self.stop.number - self.first.number
         self.add_votes([Vote(reading, own, self.follower.height, True, frames)])
@@ -245,7 +245,7 @@ class Line:
         pose = self.poses_at(np.array([number]))[0] if self.has_moved else self.poses[0][1]
         return moved(self.follower.shape, pose)
 
-    def follow_on_from(self, earlier: Line, longest_gap: float) -> None:
+    def merge_earlier(self, earlier: Line, longest_gap: float) -> None:
         """Merge an ended line into this one, which is the same text found again.
 
         Args:
@@ -268,7 +268,7 @@ class Line:
         if earlier.first < self.first:
             self.first, self.sudden_start = earlier.first, earlier.sudden_start
         self.holes += earlier.holes
-        self.sightings[:0] = [s._replace(quad=moved(s.quad, to_own)) for s in earlier.sightings]
+        self.detections[:0] = [s._replace(quad=moved(s.quad, to_own)) for s in earlier.detections]
         self.add_votes([vote._replace(quad=moved(vote.quad, to_own)) for vote in earlier.votes])
         self.looks += earlier.looks
         self.outlasts_cut |= earlier.outlasts_cut
@@ -291,7 +291,7 @@ class Line:
         return own
 
 
-def quads_of(items: Sequence[Line] | Sequence[Sighting]) -> np.ndarray:
+def quads_of(items: Sequence[Line] | Sequence[Detection]) -> np.ndarray:
     """Return the quads of ``items``, which are lines or detections, with shape (items, 4, 2)."""
     return np.array([item.quad for item in items], np.float64).reshape(-1, 4, 2)
 

@@ -13,8 +13,8 @@ import av
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.runtime.attempts import chosen_cores
 from mmvtext_plugins.runtime.parallel import usable_cores
-from mmvtext_plugins.video.frames import DEFAULT_RATE, INSTANT, Frame, FrameSource, Shape
-from mmvtext_plugins.video.live import INDEX_AT_END, BrokenOff, Feed
+from mmvtext_plugins.video.frames import DEFAULT_RATE, INSTANT, Frame, FrameGeometry, FrameSource
+from mmvtext_plugins.video.live import INDEX_AT_END, PacketReader, SourceLost
 from mmvtext_plugins.video.reader import (
     has_guessed_times,
     open_container,
@@ -71,7 +71,7 @@ class _Decoded(FrameSource):
                     yield packet
         except av.FFmpegError as error:
             self._broken_off = f"cannot be read ({error.strerror})"
-        except BrokenOff as error:
+        except SourceLost as error:
             self._broken_off = str(error)
 
     def _timed(self, packets: Iterator[Any], start: float) -> Iterator[Frame]:
@@ -105,9 +105,11 @@ class _Decoded(FrameSource):
     def _take_shape(self, frame: Any) -> None:
         if self.shape is None:
             # Probing a live source may end before the stream has stated its pixel aspect ratio.
-            pixel_shape = self._stream.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
+            pixel_aspect = (
+                self._stream.sample_aspect_ratio or self._decoder.sample_aspect_ratio or 1
+            )
             turns = quarter_turns(frame, self._stream)
-            self.shape = Shape(frame.width, frame.height, pixel_shape, turns)
+            self.shape = FrameGeometry(frame.width, frame.height, pixel_aspect, turns)
 
     def _decode(self, packets: Iterator[Any]) -> Iterator[Any]:
         # A playlist's segments may each count their packets afresh, which FFmpeg takes for a loss.
@@ -190,17 +192,17 @@ class LiveFrames(_Decoded):
 
     def __init__(self, source: Source) -> None:
         super().__init__(name_of(source))
-        self._feed, self._is_url = Feed(source, lambda: self.interrupted), is_url(source)
+        self._reader, self._is_url = PacketReader(source, lambda: self.interrupted), is_url(source)
 
     def frames(self, start: float) -> Generator[Frame, None, None]:
         """Open and decode the source, skipping to a keyframe before ``start`` seconds."""
-        with closing(self._feed):
-            if (container := self._feed.open()) is None:
+        with closing(self._reader):
+            if (container := self._reader.open()) is None:
                 return
             self._attach(container, min(usable_cores(), _MOST_LIVE_THREADS))
             # A writer to a pipe cannot go back to fill in the length.
             self.length = self._stated_frames() if self._is_url else 0
-            yield from self._timed(from_first_keyframe(self._read(self._feed.packets())), start)
+            yield from self._timed(from_first_keyframe(self._read(self._reader.packets())), start)
             if self.interrupted:
                 return
             if not self._count and self._stream.frames and "mp4" in container.format.name:

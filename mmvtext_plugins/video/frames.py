@@ -36,19 +36,19 @@ class Frame(NamedTuple):
     pixels: Any
 
 
-class Shape(NamedTuple):
+class FrameGeometry(NamedTuple):
     """The geometry of a source's first frame.
 
     Attributes:
         width: Its stored width, in pixels.
         height: Its stored height, in pixels.
-        pixel_shape: The sample aspect ratio: a pixel's width over its height.
+        pixel_aspect: The sample aspect ratio: a pixel's width over its height.
         turns: The counter-clockwise quarter turns that make it upright.
     """
 
     width: int
     height: int
-    pixel_shape: Fraction | int = 1
+    pixel_aspect: Fraction | int = 1
     turns: int = 0
 
 
@@ -65,7 +65,7 @@ class FrameSource(ABC):
 
     rate: float = DEFAULT_RATE
     length = 0
-    shape: Shape | None = None
+    shape: FrameGeometry | None = None
     problem: str | None = None
     interrupted = False
 
@@ -105,12 +105,12 @@ class FolderFrames(FrameSource):
             except InputError as error:
                 self.problem = self.problem or (str(error) if report else None)
             else:
-                self.shape = self.shape or Shape(*image.shape[1::-1])
+                self.shape = self.shape or FrameGeometry(*image.shape[1::-1])
                 return image
         return None
 
 
-class OwnFrames(FrameSource):
+class ArrayFrames(FrameSource):
     """The frames that a caller supplies as arrays. Each is checked and copied.
 
     Args:
@@ -136,7 +136,7 @@ class OwnFrames(FrameSource):
             with located(f"frame {number + 1}"):
                 stated, image = _checked_time(seconds, stated), _bgr_copy(pixels)
             time = max(stated, time + 2 * INSTANT)  # a coarse clock gives two frames one time
-            self.shape = self.shape or Shape(*image.shape[1::-1])
+            self.shape = self.shape or FrameGeometry(*image.shape[1::-1])
             yield Frame(number, time, time + 1 / self.rate, image)
 
 

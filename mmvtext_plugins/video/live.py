@@ -49,11 +49,11 @@ INDEX_AT_END = (
 )
 
 
-class BrokenOff(Exception):
+class SourceLost(Exception):
     """Raised when a source ends before its video does. The message gives the cause."""
 
 
-class Feed:
+class PacketReader:
     """Opens and reads a live source on a thread of its own.
 
     PyAV cannot be woken from a wait on a socket. So that thread does the waiting, and is left to
@@ -85,7 +85,7 @@ class Feed:
         """Yield the video stream's packets until the end or an interruption.
 
         Raises:
-            BrokenOff: The source stalled, or its connection was lost.
+            SourceLost: The source stalled, or its connection was lost.
         """
         while (packet := self._take()) is not None:
             yield packet
@@ -167,13 +167,13 @@ class Feed:
         if self._closed.is_set():
             return
         if self._url and _has_stalled(heard):
-            raise BrokenOff(f"sent nothing for {STALL_SECONDS} s")
+            raise SourceLost(f"sent nothing for {STALL_SECONDS} s")
         if failure:
-            raise BrokenOff(
+            raise SourceLost(
                 f"{'lost its connection' if self._url else 'cannot be read'} ({failure})"
             )
         if self._url and not container.duration and not self._has_finished(container):
-            raise BrokenOff("lost its connection")
+            raise SourceLost("lost its connection")
 
     def _has_finished(self, container: Any) -> bool:
         """Whether a broadcast came to its end. FFmpeg reports a lost server in the same way."""

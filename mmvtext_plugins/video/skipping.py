@@ -23,7 +23,7 @@ _EMPTY_MPEG4_BYTES = 8
 
 
 @dataclass
-class _Group:
+class _GroupOfPictures:
     """A group of pictures: the packets from one keyframe to the next, and the frames before."""
 
     before: int
@@ -101,9 +101,9 @@ def skip_to(
 
 def _last_groups(
     wanted: float, packets: Iterator[Any], first: int, codec: str
-) -> tuple[list[_Group], Iterator[Any]]:
+) -> tuple[list[_GroupOfPictures], Iterator[Any]]:
     """The last two groups that start at or before ``wanted``, and the packets after them."""
-    groups, earlier = [_Group(0)], -math.inf  # the latest timestamp before the last group
+    groups, earlier = [_GroupOfPictures(0)], -math.inf  # the latest timestamp before the last group
     for packet in packets:
         group, stamp = groups[-1], packet.pts
         if packet.is_keyframe:
@@ -112,7 +112,7 @@ def _last_groups(
         if not (is_next and _is_one_frame(packet, codec) and group.size < _MOST_HELD_BYTES):
             return groups, chain([packet], packets)
         if packet.is_keyframe and group.stamps:
-            groups = [group, _Group(group.before + len(group.stamps))]
+            groups = [group, _GroupOfPictures(group.before + len(group.stamps))]
         groups[-1].packets.append(packet)
         groups[-1].size += packet.size
         # An edit list hides frames, and so does the lack of a keyframe before them.

@@ -31,7 +31,7 @@ def from_zero(container: Any, stream: Any) -> Iterator[Any]:
             yield packet
 
 
-class Sound:
+class AudioCopier:
     """Copies a video's first audio track into an mp4. Audio other than AAC is converted to it.
 
     Damaged sound is left out, since the picture is what is wanted.

@@ -15,11 +15,11 @@ from mmvtext_plugins.video.decoding import FileFrames, LiveFrames
 from mmvtext_plugins.video.frames import (
     DEFAULT_RATE,
     INSTANT,
+    ArrayFrames,
     FolderFrames,
     Frame,
+    FrameGeometry,
     FrameSource,
-    OwnFrames,
-    Shape,
 )
 from mmvtext_plugins.video.picture import Picture
 from mmvtext_plugins.video.reader import new_converter, open_images, upright
@@ -135,15 +135,15 @@ class VideoStream:
                 f"{self.name}: ends at {last.end:.2f} s, before the start at {self._start:.2f} s"
                 + (f"; {self.problem}" if self.problem else "")
             )
-        elif isinstance(self._source, OwnFrames):
+        elif isinstance(self._source, ArrayFrames):
             raise InputError("no frames were given")
         else:
             live_problem = self.problem if isinstance(self._source, LiveFrames) else None
             raise InputError(live_problem or f"{self.name}: no frame of it can be decoded")
 
-    def _fit(self, shape: Shape) -> None:
+    def _fit(self, shape: FrameGeometry) -> None:
         """Choose the size to scale stored frames to, before they are turned."""
-        stretch = 1 if 0.98 < shape.pixel_shape < 1.02 else float(shape.pixel_shape)
+        stretch = 1 if 0.98 < shape.pixel_aspect < 1.02 else float(shape.pixel_aspect)
         shown = np.array([shape.width * max(stretch, 1), shape.height / min(stretch, 1)])
         fitted = np.maximum(np.rint(shown * min(math.sqrt(_MOST_PIXELS / shown.prod()), 1)), 1)
         order = slice(None, None, -1 if shape.turns % 2 else 1)
@@ -176,6 +176,6 @@ def _frame_source(source: Source, rate: float) -> FrameSource:
     if is_live(source):
         return LiveFrames(source)
     if (path := path_of(source)) is None:
-        return OwnFrames(source, rate)
+        return ArrayFrames(source, rate)
     folder = open_images(path)
     return FolderFrames(folder, rate) if folder else FileFrames(path)

@@ -16,7 +16,7 @@ from mmvtext_plugins.runtime.files import PathLike, atomic_path
 from mmvtext_plugins.runtime.parallel import progress, run_ahead
 from mmvtext_plugins.video.picture import Picture
 from mmvtext_plugins.video.reader import new_converter, open_container
-from mmvtext_plugins.video.sound import Sound, add_stream_like, from_zero
+from mmvtext_plugins.video.sound import AudioCopier, add_stream_like, from_zero
 from mmvtext_plugins.video.stream import VideoStream
 
 # The time base of transcoded video, in ticks per second.
@@ -86,7 +86,7 @@ def transcode(
                 sound.copy_until(packet.pts / _TICKS)
                 container.mux(packet)
 
-        with closing(Sound(source.path, container)) as sound:
+        with closing(AudioCopier(source.path, container)) as sound:
             for frame, duration in chain([first], frames):
                 durations[frame.pts] = duration
                 mux(stream.encode(frame))
@@ -132,7 +132,7 @@ def repackage(source: Path, path: PathLike) -> None:
     with open_container(source) as original, _new_mp4(path) as container:
         pictures = original.streams.video[0]
         stream = add_stream_like(container, pictures)
-        with closing(Sound(source, container)) as sound:
+        with closing(AudioCopier(source, container)) as sound:
             packets = from_zero(original, pictures)
             for packet in progress(packets, source.name, pictures.frames or None, "frame"):
                 sound.copy_until((packet.pts or 0) * pictures.time_base)

@@ -7,7 +7,7 @@ from footage import pictures
 from mmvtext_plugins import spot
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.ocr.ppocr_recognition import in_logical_order
-from mmvtext_plugins.spotting.finish.spelling import respelt
+from mmvtext_plugins.spotting.finish.spelling import fix_spelling
 from mmvtext_plugins.spotting.finish.unreadable import lacks_letters
 from mmvtext_plugins.spotting.propagate.strokes import is_light
 from mmvtext_plugins.synth.lettering import draw_line, paste
@@ -117,7 +117,7 @@ def test_words_are_placed_by_the_recogniser(models):
     ],
 )
 def test_look_alikes_are_settled_by_the_word(read, meant):
-    assert respelt(read, [0.98] * len(read.replace(" ", ""))) == meant
+    assert fix_spelling(read, [0.98] * len(read.replace(" ", ""))) == meant
 
 
 @pytest.mark.parametrize(
@@ -140,11 +140,11 @@ def test_look_alikes_are_settled_by_the_word(read, meant):
     ],
 )
 def test_what_is_plainly_written_stays(text):
-    assert respelt(text, [0.98] * len(text.replace(" ", ""))) == text
+    assert fix_spelling(text, [0.98] * len(text.replace(" ", ""))) == text
 
 
 def test_a_name_that_is_surely_read_stays():
-    assert respelt("go ask Al now", [1.0] * 10) == "go ask Al now"
+    assert fix_spelling("go ask Al now", [1.0] * 10) == "go ask Al now"
 
 
 def test_right_to_left_text_is_in_logical_order():

@@ -6,7 +6,7 @@ from fake_models import put, wall
 
 from mmvtext_plugins.spotting.changes import analyse
 from mmvtext_plugins.spotting.schedule.looks import bands
-from mmvtext_plugins.spotting.schedule.scheduler import Scheduler
+from mmvtext_plugins.spotting.schedule.scheduler import DetectionScheduler
 from mmvtext_plugins.spotting.settings import Settings
 from mmvtext_plugins.video.stream import VideoStream
 
@@ -18,7 +18,7 @@ def scheduled(timed_images, settings=None, each_window=None):
     """Each look, with the time of its frame."""
     settings, stream = settings or Settings(), VideoStream(timed_images)
     frames = analyse(stream, lambda: stream.end, settings.change)
-    scheduler, looks = Scheduler(next(frames), settings), []
+    scheduler, looks = DetectionScheduler(next(frames), settings), []
     for window in scheduler.windows(frames):
         looks += [(window.frames[-1].time, look) for look in window.looks]
         if each_window:

@@ -11,16 +11,16 @@ from mmvtext_plugins.core.words import parts_of_quads
 from mmvtext_plugins.ocr.maps import Found
 from mmvtext_plugins.ocr.models import Models
 from mmvtext_plugins.spotting.associate.continuity import (
-    likeness_of,
-    lost_before,
-    note_rivals,
-    scrolled_here,
+    link_rivals,
+    match_ended_lines,
+    match_scrolled_lines,
     shared_areas,
+    text_similarities,
 )
-from mmvtext_plugins.spotting.associate.guesses import GUESSING
 from mmvtext_plugins.spotting.associate.pieces import with_pieces_joined
+from mmvtext_plugins.spotting.associate.proposals import PROPOSAL_LOOK
 from mmvtext_plugins.spotting.changes import Frame, Moment
-from mmvtext_plugins.spotting.line import Line, Sighting, quads_of
+from mmvtext_plugins.spotting.line import Detection, Line, quads_of
 from mmvtext_plugins.spotting.propagate.propagator import Propagator
 from mmvtext_plugins.spotting.propagate.tracing import trace_back
 from mmvtext_plugins.spotting.reading import SCORE_TO_TURN, read_any_way_up, read_turned
@@ -64,7 +64,7 @@ class Associator:
         self._settings, self._sure = settings.association, settings.propagation.sure
         self._longest_gap = settings.finish.longest_filled_gap
 
-    def take_in(self, frame: Frame, look: Look, found: Found, onsets: np.ndarray) -> list[Line]:
+    def update(self, frame: Frame, look: Look, found: Found, onsets: np.ndarray) -> list[Line]:
         """Update the lines with the detections of one look.
 
         Args:
@@ -78,40 +78,44 @@ class Associator:
         """
         seen: set[Line] = set()
         lines = list(self._propagator.live)
-        fresh = self._sort_out(frame, look, found, onsets, seen) if len(found.quads) else []
-        started = self._start(fresh, frame, seen, look is GUESSING) if fresh else []
+        fresh = self._match(frame, look, found, onsets, seen) if len(found.quads) else []
+        started = self._start(fresh, frame, seen, look is PROPOSAL_LOOK) if fresh else []
         for line in lines:
             if line not in seen and line.followed and self._could_be_seen(line, look):
                 self._miss(line, frame)
         return started
 
-    def take_in_successors(self) -> None:
+    def link_successors(self) -> None:
         """Find the rivals of the lines that have just replaced other lines in place."""
         if self._propagator.successors:
-            note_rivals(self._propagator.successors, self._propagator, self._settings)
+            link_rivals(self._propagator.successors, self._propagator, self._settings)
             self._propagator.successors.clear()
 
-    def _sort_out(
+    def _match(
         self, frame: Frame, look: Look, found: Found, onsets: np.ndarray, seen: set[Line]
-    ) -> list[Sighting]:
+    ) -> list[Detection]:
         """Add the lines that the detections confirm to ``seen``, and return the ones to read."""
         onsets = onsets[:0] if self._propagator.fine_print else onsets
-        sightings = _sightings(frame, look, with_pieces_joined(found, onsets))
+        detections = _detections(frame, look, with_pieces_joined(found, onsets))
         lines, settings = list(self._propagator.live), self._settings
-        known, quads = quads_of(lines), quads_of(sightings)
+        known, quads = quads_of(lines), quads_of(detections)
         partners = associate(known, quads, self._same_extent(known, quads), settings.same_place)
         fresh = []
-        has_news = overlap_matrices(quads, onsets)[1].max(1, initial=0) > _HOLDS_AN_ONSET
+        with_onset = overlap_matrices(quads, onsets)[1].max(1, initial=0) > _HOLDS_AN_ONSET
         covered = overlap_matrices(known, quads)[1].T
-        for sighting, row, shares, news in zip(sightings, partners, covered, has_news):
-            if row != UNASSIGNED and self._confirm(lines[row], sighting, frame, news):
+        for detection, row, shares, has_onset in zip(detections, partners, covered, with_onset):
+            if row != UNASSIGNED and self._confirm(lines[row], detection, frame, has_onset):
                 seen.add(lines[row])
-            elif not news and (explaining := self._explaining(sighting, look, lines, shares)):
+            elif not has_onset and (
+                explaining := self._covering_lines(detection, look, lines, shares)
+            ):
                 seen.update(explaining)
-            elif settings.captions_only and not (news or _is_placed_as_a_subtitle(sighting, frame)):
+            elif settings.captions_only and not (
+                has_onset or _has_subtitle_position(detection, frame)
+            ):
                 continue
-            elif self._is_worth_reading(sighting, look, lines, shares * (not news)):
-                fresh.append(sighting)
+            elif self._is_worth_reading(detection, look, lines, shares * (not has_onset)):
+                fresh.append(detection)
         return fresh
 
     def _same_extent(self, known: np.ndarray, quads: np.ndarray) -> np.ndarray:
@@ -126,54 +130,54 @@ class Associator:
         return same
 
     def _is_worth_reading(
-        self, sighting: Sighting, look: Look, lines: list[Line], shares: np.ndarray
+        self, detection: Detection, look: Look, lines: list[Line], shares: np.ndarray
     ) -> bool:
         """Whether a new detection may be text, given how much of it each line covers."""
-        shape, settings = Shapes.of(sighting.quad[None]), self._settings
-        short = shape.long[0] < _SHORT * shape.short[0] and look is not GUESSING
+        shape, settings = Shapes.of(detection.quad[None]), self._settings
+        short = shape.long[0] < _SHORT * shape.short[0] and look is not PROPOSAL_LOOK
         scenery = [line for line in compress(lines, shares > _ON_SCENERY) if not line.followed]
         scenery = [
             one for one in scenery if one.follower.height < settings.same_height * shape.short
         ]
-        if any(sighting.score < line.sightings[-1].score + _RISE_TO_READ for line in scenery):
+        if any(detection.score < line.detections[-1].score + _RISE_TO_READ for line in scenery):
             return False
-        if short and sighting.seen_height < settings.least_seen_height:
+        if short and detection.seen_height < settings.least_seen_height:
             return False
-        return sighting.score >= (settings.least_score_if_short if short else settings.least_score)
+        return detection.score >= (settings.least_score_if_short if short else settings.least_score)
 
-    def _confirm(self, line: Line, sighting: Sighting, frame: Frame, news: bool) -> bool:
+    def _confirm(self, line: Line, detection: Detection, frame: Frame, has_onset: bool) -> bool:
         """Add a detection to the line that it matches.
 
         Args:
             line: The matched line.
-            sighting: The detection.
+            detection: The detection.
             frame: The latest frame.
-            news: Whether something has just appeared in the detection.
+            has_onset: Whether something has just appeared in the detection.
 
         Returns:
             False if the line only marked a false detection, and this detection may be real text.
         """
         if not line.followed:
-            if news or sighting.score > _RISE_TO_READ + line.sightings[-1].score:
+            if has_onset or detection.score > _RISE_TO_READ + line.detections[-1].score:
                 self._propagator.end(line)
                 return False
-            line.sightings.append(sighting._replace(score=line.sightings[-1].score))
-            del line.sightings[:-1]
+            line.detections.append(detection._replace(score=line.detections[-1].score))
+            del line.detections[:-1]
             return True
-        wanted = self._wants_reading(line, sighting)
+        wanted = self._wants_reading(line, detection)
         if not line.looks:  # until now it has used the box of the line that it replaced
-            line.sightings, line.votes = [], []
-        line.add_sighting(sighting)
+            line.detections, line.votes = [], []
+        line.add_detection(detection)
         if wanted:
-            reading = read_turned(self._models, frame.picture.color, sighting.quad, line.turns)
-            line.add_reading(reading, sighting.quad, sighting.whole)
-        if len(line.sightings) == 1 or (not line.follower.strokes and sighting.whole):
+            reading = read_turned(self._models, frame.picture.color, detection.quad, line.turns)
+            line.add_reading(reading, detection.quad, detection.whole)
+        if len(line.detections) == 1 or (not line.follower.strokes and detection.whole):
             line.follower.anchor(frame.picture)
         return True
 
-    def _wants_reading(self, line: Line, sighting: Sighting) -> bool:
+    def _wants_reading(self, line: Line, detection: Detection) -> bool:
         settings, votes = self._settings, line.votes
-        if not line.looks or (sighting.whole and not any(vote.whole for vote in votes)):
+        if not line.looks or (detection.whole and not any(vote.whole for vote in votes)):
             return True
         if line.follower.height > _GROWTH_TO_READ * max(vote.height for vote in votes):
             return True
@@ -185,17 +189,17 @@ class Associator:
         settled = agreed and line.best.weakest >= self._sure
         return settings.reads_always or (not settled and len(votes) < settings.reads_if_moving)
 
-    def _explaining(
-        self, sighting: Sighting, look: Look, lines: list[Line], shares: np.ndarray
+    def _covering_lines(
+        self, detection: Detection, look: Look, lines: list[Line], shares: np.ndarray
     ) -> list[Line]:
         """The known lines that a detection only repeats, with no better view of their text."""
-        settings, height = self._settings, sighting.seen_height / look.scale
+        settings, height = self._settings, detection.seen_height / look.scale
         inside = [
             (line, share)
             for line, share in zip(compress(lines, shares > 0), shares[shares > 0])
             if line.legible and line.follower.height < settings.same_height * height
         ]
-        better = [pair for pair in inside if _was_seen_better(pair[0], sighting, look.scale)]
+        better = [pair for pair in inside if _was_seen_better(pair[0], detection, look.scale)]
         if sum(share for _, share in better) > settings.explained:
             return [line for line, _ in better]
         # A confidently read standing line is kept, however the detector splits it.
@@ -208,18 +212,18 @@ class Associator:
         longer = len(certain) == 1 and height >= self._propagator.fine_print
         if (
             longer
-            and Shapes.of(sighting.quad[None]).long > Shapes.of(certain[0][0].quad[None]).long
+            and Shapes.of(detection.quad[None]).long > Shapes.of(certain[0][0].quad[None]).long
         ):
             return []
         return [line for line, _ in certain] if sum(share for _, share in certain) > least else []
 
     def _start(
-        self, fresh: list[Sighting], frame: Frame, seen: set[Line], guessed: bool
+        self, fresh: list[Detection], frame: Frame, seen: set[Line], proposed: bool
     ) -> list[Line]:
         """Read unmatched detections. Match each to a live line by its text, or start a line."""
         propagator, settings, quads = self._propagator, self._settings, quads_of(fresh)
         crowded = propagator.fine_print or len(fresh) >= settings.crowd
-        scrolled = scrolled_here(propagator.ended, quads, frame.picture) if crowded else {}
+        scrolled = match_scrolled_lines(propagator.ended, quads, frame.picture) if crowded else {}
         unread = [one for index, one in enumerate(fresh) if index not in scrolled]
         worth_turning = [
             one.score > SCORE_TO_TURN and one.whole and not (crowded or settings.captions_only)
@@ -233,12 +237,12 @@ class Associator:
             for index in range(len(fresh))
         ]
         others = [line for line in propagator.live if line.legible and line not in seen]
-        same_text = likeness_of(others, [reading for reading, _ in readings]) == 1
+        same_text = text_similarities(others, [reading for reading, _ in readings]) == 1
         partners = associate(quads_of(others), quads, same_text, settings.min_affinity)
         started, earlier = [], {}
-        for index, (sighting, (reading, turns)) in enumerate(zip(fresh, readings)):
+        for index, (detection, (reading, turns)) in enumerate(zip(fresh, readings)):
             if partners[index] == UNASSIGNED:
-                line = propagator.new_line(sighting.quad)
+                line = propagator.new_line(detection.quad)
                 line.turns = turns
                 started.append(line)
                 if index in scrolled:
@@ -246,21 +250,21 @@ class Associator:
             else:
                 line = others[partners[index]]
                 seen.add(line)
-            line.add_sighting(sighting)
-            line.add_reading(reading, sighting.quad, sighting.whole)
+            line.add_detection(detection)
+            line.add_reading(reading, detection.quad, detection.whole)
         for line in started:
             line.followed = line.legible or self._may_be_a_caption(line, frame)
-            if guessed and not line.followed:
+            if proposed and not line.followed:
                 propagator.end(line)  # a wrong proposal must not block later text in its place
         started = [line for line in started if line.followed]
-        return self._place_in_time(started, earlier) if started else []
+        return self._trace_and_merge(started, earlier) if started else []
 
     def _may_be_a_caption(self, line: Line, frame: Frame) -> bool:
         settings, (height, width) = line.follower.settings, frame.picture.gray.shape
         fits = line.follower.height < settings.tallest_caption * max(min(height, width), width / 4)
-        return fits and line.sightings[0].score >= settings.promising
+        return fits and line.detections[0].score >= settings.promising
 
-    def _place_in_time(self, lines: list[Line], earlier: dict[Line, Line]) -> list[Line]:
+    def _trace_and_merge(self, lines: list[Line], earlier: dict[Line, Line]) -> list[Line]:
         """Track new lines backwards, merge those found again, and return the others."""
         propagator, picture = self._propagator, self._propagator.history.frames[-1].picture
         replaced = [line for line in propagator.ended if line.replaced and line.legible]
@@ -272,13 +276,13 @@ class Associator:
             trace_back(line, propagator.history, freed)
             if line.follower.strokes and not line.has_moved:
                 line.color = line.follower.strokes.color(picture)
-        earlier = {**lost_before(lines, propagator, self._settings), **earlier}
+        earlier = {**match_ended_lines(lines, propagator, self._settings), **earlier}
         for line, past in earlier.items():
             if past in propagator.ended:
                 propagator.ended.remove(past)
                 in_view = past.follower.template.in_view(picture, past.follower.pose) == 1
-                line.follow_on_from(past, self._longest_gap * in_view)
-        note_rivals(lines, propagator, self._settings)
+                line.merge_earlier(past, self._longest_gap * in_view)
+        link_rivals(lines, propagator, self._settings)
         return [line for line in lines if line not in earlier]
 
     def _could_be_seen(self, line: Line, look: Look) -> bool:
@@ -297,7 +301,7 @@ class Associator:
             and _is_whole(line.quad[None], frame)
         ):
             reading = read_turned(self._models, frame.picture.color, line.quad, line.turns)
-            if likeness_of([line], [reading]).item() < self._settings.same_text:
+            if text_similarities([line], [reading]).item() < self._settings.same_text:
                 self._propagator.end(line)
                 return
             line.add_reading(reading, line.quad, whole=True)
@@ -307,24 +311,25 @@ class Associator:
             self._propagator.end(line)
 
 
-def _is_placed_as_a_subtitle(sighting: Sighting, frame: Frame) -> bool:
+def _has_subtitle_position(detection: Detection, frame: Frame) -> bool:
     """Whether a box crosses the picture's vertical centre line, or is too long for a sign."""
-    (left, top), (right, bottom) = sighting.quad.min(0), sighting.quad.max(0)
+    (left, top), (right, bottom) = detection.quad.min(0), detection.quad.max(0)
     crosses = left < frame.picture.gray.shape[1] / 2 < right
     return bool(
         crosses or max(right - left, bottom - top) > _LONG * min(right - left, bottom - top)
     )
 
 
-def _was_seen_better(line: Line, sighting: Sighting, scale: float) -> bool:
+def _was_seen_better(line: Line, detection: Detection, scale: float) -> bool:
     """Whether a line recently had a better detection: whole, or at a higher resolution."""
     finer = _FINER * scale * line.follower.height
     return any(
-        one.whole and (not sighting.whole or one.seen_height > finer) for one in line.sightings[-8:]
-    ) or not (sighting.whole or line.votes[0].whole)
+        one.whole and (not detection.whole or one.seen_height > finer)
+        for one in line.detections[-8:]
+    ) or not (detection.whole or line.votes[0].whole)
 
 
-def _sightings(frame: Frame, look: Look, found: Found) -> list[Sighting]:
+def _detections(frame: Frame, look: Look, found: Found) -> list[Detection]:
     heights = Shapes.of(found.quads).short * look.scale
     columns = (
         np.nan_to_num(found.scores, nan=1.0),
@@ -333,7 +338,7 @@ def _sightings(frame: Frame, look: Look, found: Found) -> list[Sighting]:
         found.caption,
     )
     return [
-        Sighting(frame.moment, *row) for row in zip(found.quads, *(c.tolist() for c in columns))
+        Detection(frame.moment, *row) for row in zip(found.quads, *(c.tolist() for c in columns))
     ]
 
 

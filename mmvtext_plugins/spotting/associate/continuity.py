@@ -34,13 +34,15 @@ _MOST_GROWTH = 2
 _SHARED_TEXT = 50
 
 
-def likeness_of(lines: Sequence[Line], readings: Sequence[Reading]) -> np.ndarray:
+def text_similarities(lines: Sequence[Line], readings: Sequence[Reading]) -> np.ndarray:
     """Return the similarity, from 0 to 1, of each of ``lines`` to each of ``readings``."""
     texts = [normalize(line.best.text) for line in lines]
     return text_likeness(texts, [normalize(reading.text) for reading in readings])
 
 
-def scrolled_here(ended: Sequence[Line], quads: np.ndarray, picture: Picture) -> dict[int, Line]:
+def match_scrolled_lines(
+    ended: Sequence[Line], quads: np.ndarray, picture: Picture
+) -> dict[int, Line]:
     """Match boxes to ended lines by their pixels alone, as is needed after a page scrolls.
 
     Args:
@@ -68,7 +70,7 @@ def scrolled_here(ended: Sequence[Line], quads: np.ndarray, picture: Picture) ->
     return found
 
 
-def lost_before(
+def match_ended_lines(
     lines: list[Line], propagator: Propagator, settings: AssociationSettings
 ) -> dict[Line, Line]:
     """Match new lines to recently ended ones by their position and text.
@@ -82,7 +84,7 @@ def lost_before(
         For each new line that continues an ended line, that ended line.
     """
     ended, history = propagator.ended, propagator.history
-    likeness = likeness_of(ended, [line.best for line in lines])
+    likeness = text_similarities(ended, [line.best for line in lines])
     allowed = likeness >= settings.same_text
     for row, column in np.argwhere(allowed):
         allowed[row, column] = _may_continue(ended[row], lines[column])
@@ -97,7 +99,7 @@ def lost_before(
     return {line: ended[row] for line, row in zip(lines, partners) if row != UNASSIGNED}
 
 
-def note_rivals(lines: list[Line], propagator: Propagator, settings: AssociationSettings) -> None:
+def link_rivals(lines: list[Line], propagator: Propagator, settings: AssociationSettings) -> None:
     """Mark as rivals the lines that cover the same text at the same time.
 
     Args:

@@ -77,7 +77,7 @@ def evidence_of(
     laid_over = (
         line.sudden_start or line.sudden_end or line.outlasts_cut or line.busy_for > _BUSY_FOR
     )
-    votes = [one.caption - 0.5 for one in line.sightings if not math.isnan(one.caption)]
+    votes = [one.caption - 0.5 for one in line.detections if not math.isnan(one.caption)]
     return Evidence(
         level=bool(is_level(shapes, motion, _TILT_OF_A_DESCENDER if laid_over else 1)[0]),
         still=bool(in_place.mean() >= settings.still_share and not crept),

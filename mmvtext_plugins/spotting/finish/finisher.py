@@ -15,7 +15,7 @@ from mmvtext_plugins.core.geometry import (
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.finish.evidence import evidence_of
 from mmvtext_plugins.spotting.finish.plausibility import Measures
-from mmvtext_plugins.spotting.finish.rivals import settle_rivals, stretches_shown
+from mmvtext_plugins.spotting.finish.rivals import settle_rivals, visible_intervals
 from mmvtext_plugins.spotting.finish.transcript import parts_of, voted_text
 from mmvtext_plugins.spotting.finish.unreadable import is_unread, lacks_letters
 from mmvtext_plugins.spotting.line import Line
@@ -43,9 +43,9 @@ def finish(
         line never moved.
     """
     settle_rivals(line)
-    shown = stretches_shown(line)
+    shown = visible_intervals(line)
     for stretches in [shown] if line.has_moved else [[stretch] for stretch in shown]:
-        if any(a <= one.moment < b for one in line.sightings for a, b in stretches):
+        if any(a <= one.moment < b for one in line.detections for a, b in stretches):
             track, quads = _track(line, stretches, np.array(size), settings)
             if _choose_parts(track, settings):
                 yield track, quads
@@ -102,7 +102,7 @@ def _track(
         evidence=evidence,
         parts=parts_of(line, text, closest, settings.words),
     )
-    score = max(one.score for one in line.sightings)
+    score = max(one.score for one in line.detections)
     length = shapes.long[usual] / shapes.short[usual]
     track.unread = is_unread(closest.reading, length, score)
     track.lacks_letters = lacks_letters(closest.reading)
@@ -116,9 +116,9 @@ def _track(
 
 def _quads(line: Line, numbers: np.ndarray, smoothing: float) -> np.ndarray:
     """The line's quad on each frame, shaped by a weighted mean of the detections near in time."""
-    shapes = np.array([sighting.quad.ravel() for sighting in line.sightings])
-    weights = np.array([sighting.weight for sighting in line.sightings])
-    seen = np.array([sighting.moment.number for sighting in line.sightings])
+    shapes = np.array([detection.quad.ravel() for detection in line.detections])
+    weights = np.array([detection.weight for detection in line.detections])
+    seen = np.array([detection.moment.number for detection in line.detections])
     rate = (line.stop.number - line.first.number) / max(line.stop.time - line.first.time, 1e-6)
     spread = smoothing * rate if line.has_moved else np.inf
     means = []

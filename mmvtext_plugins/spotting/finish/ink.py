@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 import cv2
 import numpy as np
 
-from mmvtext_plugins.spotting.propagate.strokes import ground_of, is_light
+from mmvtext_plugins.spotting.propagate.strokes import background_of, is_light
 from mmvtext_plugins.video.picture import Picture
 
 # A strip is scaled so that its line is this many pixels tall.
@@ -169,7 +169,7 @@ class Strip:
         shade = np.percentile(strong, 60) if strong.size else 255
         in_shade = image > shade - _SHADE * contrast
         ink = (ridge > _RIDGE * contrast) & in_shade
-        enclosed = ink & ~ground_of(in_shade.view(np.uint8))
+        enclosed = ink & ~background_of(in_shade.view(np.uint8))
         ink = enclosed if 2 * self._inside(enclosed).sum() > self._inside(ink).sum() else ink
         if without:
             apart = np.max([cv2.absdiff(self.image, other) for other in without], axis=0)

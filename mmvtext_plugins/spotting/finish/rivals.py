@@ -32,8 +32,8 @@ def _settle(line: Line, rival: Line) -> None:
         return
 
     def strength(one: Line) -> float:
-        weights = np.array([sighting.weight for sighting in one.sightings])
-        during = [first <= sighting.moment < stop for sighting in one.sightings]
+        weights = np.array([detection.weight for detection in one.detections])
+        during = [first <= detection.moment < stop for detection in one.detections]
         outlasts = not one.has_moved and one.stop.time > stop.time + _OUTLASTS
         seen = (weights if outlasts else weights[during]).sum()
         seen += _BENEFIT_OF_THE_DOUBT * weights.mean()
@@ -54,7 +54,7 @@ def _is_piece_of_caption(piece: Line, whole: Line) -> bool:
     return go_together and sure and not whole.has_moved and part in text and part != text
 
 
-def stretches_shown(line: Line) -> list[tuple[Moment, Moment]]:
+def visible_intervals(line: Line) -> list[tuple[Moment, Moment]]:
     """Return the start and stop of each interval in which ``line`` is reported."""
     stretches, first = [], line.first
     for start, stop in [*sorted(line.holes), (line.stop, line.stop)]:

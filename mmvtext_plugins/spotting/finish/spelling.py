@@ -46,7 +46,7 @@ _BESIDE_CHINESE = re.compile(rf"(?<=[{_CHINESE}])[),?!:;]|\((?=[{_CHINESE}])")
 _AI_IN_CHINESE = re.compile(rf"(?<![A-Za-z])Al(?= ?[{_CHINESE}])|(?<=[{_CHINESE}])Al(?![A-Za-z])")
 
 
-def respelt(text: str, scores: Sequence[float] = ()) -> str:
+def fix_spelling(text: str, scores: Sequence[float] = ()) -> str:
     """Correct I, l and 1 from their context, and make Chinese punctuation full-width.
 
     Args:

@@ -15,7 +15,7 @@ from mmvtext_plugins.core.geometry import (
 from mmvtext_plugins.core.text import has_chinese, normalize
 from mmvtext_plugins.core.words import Word, phrases_of, split_line, usual_length
 from mmvtext_plugins.spotting.finish.plausibility import Measures, plausibility
-from mmvtext_plugins.spotting.finish.spelling import respelt
+from mmvtext_plugins.spotting.finish.spelling import fix_spelling
 from mmvtext_plugins.spotting.line import Line, Vote
 from mmvtext_plugins.spotting.tracks import Part
 from mmvtext_plugins.tracking.voting import vote
@@ -40,7 +40,7 @@ def voted_text(line: Line) -> tuple[str, Vote]:
         alike = [one for one in weight_of if one.replace(" ", "") == text.replace(" ", "")]
         text = min([text, *alike], key=len)
     closest = max(line.votes, key=lambda one: Indel.normalized_similarity(one.reading.text, text))
-    return respelt(text, closest.reading.scores), closest
+    return fix_spelling(text, closest.reading.scores), closest
 
 
 def parts_of(line: Line, text: str, closest: Vote, by_word: bool) -> list[Part]:
@@ -55,8 +55,8 @@ def parts_of(line: Line, text: str, closest: Vote, by_word: bool) -> list[Part]:
     Returns:
         The parts, in reading order.
     """
-    weights = np.array([one.weight for one in line.sightings])
-    shape = reading_order(np.average([[one.quad] for one in line.sightings], 0, weights))[0]
+    weights = np.array([one.weight for one in line.detections])
+    shape = reading_order(np.average([[one.quad] for one in line.detections], 0, weights))[0]
     read = reading_order(closest.quad[None])[0]
     (start, along), (read_start, read_along) = _axis(shape), _axis(read)
     places = read_start + np.outer(closest.reading.centres, read_along) - start
@@ -79,10 +79,10 @@ def _part(line: Line, word: Word, text: str, closest: Vote, shape: Shapes) -> Pa
     letters = sum(map(str.isalnum, form))
     length = shape.long[0] * (word.stop - word.start) / shape.short[0]
     measures = Measures(
-        detector_score=float(np.mean([one.score for one in line.sightings])),
+        detector_score=float(np.mean([one.score for one in line.detections])),
         confidence=float(np.mean(scores)),
         weakest=min(scores),
-        agreement=sum(form in normalize(respelt(one.reading.text)) for one in votes)
+        agreement=sum(form in normalize(fix_spelling(one.reading.text)) for one in votes)
         / (len(votes) + 0.5),
         readings=math.log(min(len(votes), 6)),
         characters=math.log(min(letters, 8) + 0.5),

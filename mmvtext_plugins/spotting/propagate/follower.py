@@ -23,18 +23,18 @@ _ABRUPT_SHARE = 0.6
 _LOST_AFTER_A_MOVE = 0.7
 # The stricter share for a line that stood and now seems to move on its own. It may only be changing
 # colour.
-_LOST_AFTER_SETTING_OFF = 0.35
+_LOST_AFTER_STANDING = 0.35
 # In seconds. A line that has kept its strokes for this long is known to stand.
 _SETTLES_IN = 0.06
 # In seconds. The time constant with which a raised change threshold falls back.
-_ALARM_MEMORY = 2.0
+_THRESHOLD_DECAY_SECONDS = 2.0
 # In pixels. A line at rest seems to move this much from frame to frame.
 _FLOW_NOISE = 0.2
 # A template is renewed once the line has grown or shrunk by this ratio.
 _ZOOM_OF_A_TEMPLATE = 1.2
 
 
-class Step(Enum):
+class StepResult(Enum):
     """The result of tracking a line to the next frame."""
 
     SAME = auto()  # it was found, unchanged
@@ -60,7 +60,7 @@ class Follower:
         has_stood: Whether it was ever settled.
         laid_over: Whether it appeared as a caption does, and so will not move with the camera.
         change: How the strokes differed on the latest frame.
-        alarm: The least change of the strokes that counts as abrupt. False alarms raise it.
+        change_threshold: The least change of strokes that counts as abrupt. False alarms raise it.
         went_with_camera: Whether its latest move was one that the whole picture made.
     """
 
@@ -68,7 +68,11 @@ class Follower:
         self, picture: Picture, shape: np.ndarray, pose: np.ndarray, settings: PropagationSettings
     ) -> None:
         self.settings, self.shape, self.pose = settings, shape, pose
-        self.settled, self.went_with_camera, self.alarm = False, False, settings.noticeable
+        self.settled, self.went_with_camera, self.change_threshold = (
+            False,
+            False,
+            settings.noticeable,
+        )
         self._velocity, self._with_camera = np.zeros(2), True
         self._unseen_for = self._at_rest_for = self._most_contrast = 0.0
         self._placed = shape, pose, moved(shape, pose)
@@ -130,7 +134,7 @@ class Follower:
         """Return whether every character of the template matches ``picture`` in place."""
         return self.template.worst_fit(picture, self.pose) > self.settings.alike
 
-    def step(self, before: Frame, frame: Frame, history: History) -> Step:
+    def step(self, before: Frame, frame: Frame, history: History) -> StepResult:
         """Track the line over one frame, forwards or backwards.
 
         Args:
@@ -145,37 +149,41 @@ class Follower:
             return self._stand(self.strokes, before, frame, history)
         return self._move(before, frame, history)
 
-    def _stand(self, strokes: Strokes, before: Frame, frame: Frame, history: History) -> Step:
+    def _stand(self, strokes: Strokes, before: Frame, frame: Frame, history: History) -> StepResult:
         """Step a standing line, by comparing its strokes."""
         settings, earlier = self.settings, self.change
-        calming = math.exp(-abs(frame.time - before.time) / _ALARM_MEMORY)
-        self.alarm = max(self.alarm * calming, settings.noticeable)
+        decay = math.exp(-abs(frame.time - before.time) / _THRESHOLD_DECAY_SECONDS)
+        self.change_threshold = max(self.change_threshold * decay, settings.noticeable)
         change = self.change = strokes.change(frame.picture)
         jump = change.at_worst - earlier.at_worst
-        abrupt = jump > max(self.alarm, _ABRUPT_SHARE * change.at_worst)
+        abrupt = jump > max(self.change_threshold, _ABRUPT_SHARE * change.at_worst)
         abrupt |= change.lost - earlier.lost > settings.gone
         if change.lost > settings.noticeable:
             camera = history.camera(before, frame)
             match = self._search(frame.picture, camera)
-            if self._has_set_off(strokes, frame.picture, match, camera, abrupt):
+            if self._has_started_moving(strokes, frame.picture, match, camera, abrupt):
                 self.strokes, self.settled, self._at_rest_for = None, False, 0.0
                 self._go_to(match.pose, camera)
-                return Step.SAME
+                return StepResult.SAME
             self._most_contrast = max(self._most_contrast, strokes.contrast)
             if change.contrast < settings.faded * self._most_contrast:
                 at_once = change.lost > settings.gone or earlier.lost < settings.noticeable
-                return Step.VANISHED if abrupt and at_once else Step.LOST
+                return StepResult.VANISHED if abrupt and at_once else StepResult.LOST
             if change.lost > settings.gone:
                 stays = match.fit > settings.good_fit and self._is_near(match.pose, self.pose)
                 if not stays:
-                    return Step.VANISHED if abrupt else Step.LOST
+                    return StepResult.VANISHED if abrupt else StepResult.LOST
         else:
             self.stand_for(abs(frame.time - before.time))
         if abrupt:
-            return Step.ALTERED
-        return Step.DRIFTED if change.at_worst > max(settings.replaced, self.alarm) else Step.SAME
+            return StepResult.ALTERED
+        return (
+            StepResult.DRIFTED
+            if change.at_worst > max(settings.replaced, self.change_threshold)
+            else StepResult.SAME
+        )
 
-    def _has_set_off(
+    def _has_started_moving(
         self, strokes: Strokes, picture: Picture, match: Match, camera: np.ndarray, abrupt: bool
     ) -> bool:
         """Whether a standing line that has lost its strokes has in fact moved to ``match``."""
@@ -193,25 +201,25 @@ class Follower:
             return False
         # What moves may be only the picture behind the line, so the strokes must move too.
         lost = strokes.change(picture, shift).lost
-        most = _LOST_AFTER_SETTING_OFF if alone else _LOST_AFTER_A_MOVE
+        most = _LOST_AFTER_STANDING if alone else _LOST_AFTER_A_MOVE
         return match.fit > settings.good_fit and lost < most * self.change.lost
 
-    def _move(self, before: Frame, frame: Frame, history: History) -> Step:
+    def _move(self, before: Frame, frame: Frame, history: History) -> StepResult:
         """Step a moving line, by template matching."""
         settings, elapsed = self.settings, abs(frame.time - before.time)
         if not max(before, frame, key=lambda one: one.time).changed.any():  # a repeated frame
             self._at_rest_for += elapsed
             if self._at_rest_for < settings.settle_for:
-                return Step.UNSEEN if self._unseen_for else Step.SAME
+                return StepResult.UNSEEN if self._unseen_for else StepResult.SAME
         camera = history.camera(before, frame)
         match = self._search(frame.picture, camera)
         found = match.fit >= settings.fit
-        pose = match.pose if found else self._guesses(camera)[0]
+        pose = match.pose if found else self._predicted_poses(camera)[0]
         if self.template.in_view(frame.picture, pose) < settings.least_in_view:
-            return Step.LOST
+            return StepResult.LOST
         if not found:
             self.pose, self._unseen_for = pose, self._unseen_for + elapsed
-            return Step.UNSEEN if self._unseen_for <= settings.coast_for else Step.LOST
+            return StepResult.UNSEEN if self._unseen_for <= settings.coast_for else StepResult.LOST
         self._at_rest_for += elapsed
         if np.hypot(*self._shift(self._resting_at, pose)) > settings.least_move:
             self._at_rest_for, self._resting_at = 0.0, pose
@@ -221,18 +229,18 @@ class Follower:
             self.anchor(frame.picture, standing=True)
         elif max(growth, 1 / growth) > _ZOOM_OF_A_TEMPLATE and match.fit > settings.good_fit:
             self.anchor(frame.picture)
-        return Step.SAME
+        return StepResult.SAME
 
-    def _guesses(self, camera: np.ndarray) -> list[np.ndarray]:
+    def _predicted_poses(self, camera: np.ndarray) -> list[np.ndarray]:
         """Predict the pose from the camera and from constant velocity, the likelier first."""
-        guesses = [
+        poses = [
             camera @ self.pose,
             shifted(zoomed(self.pose, self._zoom, self.quad.sum(0) / 4), self._velocity),
         ]
-        return guesses if self._with_camera else guesses[::-1]
+        return poses if self._with_camera else poses[::-1]
 
     def _search(self, picture: Picture, camera: np.ndarray) -> Match:
-        settings, (likelier, other) = self.settings, self._guesses(camera)
+        settings, (likelier, other) = self.settings, self._predicted_poses(camera)
         near = self.template.find(picture, likelier, settings.near_reach)
         if near.fit >= settings.good_fit:
             return near

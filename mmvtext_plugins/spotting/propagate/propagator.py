@@ -9,7 +9,7 @@ from mmvtext_plugins.ocr.models import Models, Reading
 from mmvtext_plugins.spotting.changes import Frame, Moment
 from mmvtext_plugins.spotting.line import Line, quads_of
 from mmvtext_plugins.spotting.motion import NO_MOTION
-from mmvtext_plugins.spotting.propagate.follower import Follower, Step
+from mmvtext_plugins.spotting.propagate.follower import Follower, StepResult
 from mmvtext_plugins.spotting.propagate.history import History
 from mmvtext_plugins.spotting.propagate.verify import verify
 from mmvtext_plugins.spotting.settings import PropagationSettings
@@ -53,7 +53,7 @@ class Propagator:
         shares = frame.changed_shares(upright_bounds(quads_of(self.live)))
         for line, share in zip(list(self.live), shares):
             if not line.followed:
-                if frame.time > line.sightings[-1].moment.time + self._settings.scenery_for:
+                if frame.time > line.detections[-1].moment.time + self._settings.scenery_for:
                     self.end(line)
             elif not share and line.follower.strokes and not line.is_due(frame.time):
                 line.follower.stand_for(frame.time - before.time)
@@ -94,41 +94,47 @@ class Propagator:
             if line.poses[-1][0] < before.picture.number:
                 line.poses.append((before.picture.number, pose))
             line.poses.append((frame.picture.number, follower.pose))
-        if step in (Step.SAME, Step.DRIFTED) and follower.strokes and frame.has_onset_in(line.quad):
+        if (
+            step in (StepResult.SAME, StepResult.DRIFTED)
+            and follower.strokes
+            and frame.has_onset_in(line.quad)
+        ):
             step = (
-                Step.ALTERED if follower.change.at_worst > self._settings.noticeable / 2 else step
+                StepResult.ALTERED
+                if follower.change.at_worst > self._settings.noticeable / 2
+                else step
             )
-        if step is Step.SAME and line.is_due(frame.time):
+        if step is StepResult.SAME and line.is_due(frame.time):
             line.suspected = follower.change.at_worst > self._settings.noticeable
-        if step in (Step.VANISHED, Step.LOST):
-            self._end_by_change(line, frame, step is Step.VANISHED)
-        elif step is not Step.UNSEEN and self._stays(line, frame, step):
+        if step in (StepResult.VANISHED, StepResult.LOST):
+            self._end_by_change(line, frame, step is StepResult.VANISHED)
+        elif step is not StepResult.UNSEEN and self._stays(line, frame, step):
             line.stop = frame.following
             line.note_surroundings(follower, before, frame, share)
 
-    def _stays(self, line: Line, frame: Frame, step: Step) -> bool:
+    def _stays(self, line: Line, frame: Frame, step: StepResult) -> bool:
         """Whether a line that was found is still the same one. If it is not, it is ended."""
         if not line.follower.strokes:
             line.suspected = False
-        if step is Step.SAME and not line.is_due(frame.time):
+        if step is StepResult.SAME and not line.is_due(frame.time):
             return True
-        abrupt, small = step is Step.ALTERED, line.follower.height < self.fine_print
+        abrupt, small = step is StepResult.ALTERED, line.follower.height < self.fine_print
         ended, successor = verify(line, frame.picture, abrupt, small, self._models)
         if ended:
             self._end_by_change(line, frame, abrupt)
             brief = not line.looks and line.stop.time - line.first.time < _BRIEFEST_SUCCESSOR
             if successor and not brief:
-                self._succeed(line, successor)
+                self._start_successor(line, successor)
         return not ended
 
-    def _succeed(self, line: Line, reading: Reading) -> None:
+    def _start_successor(self, line: Line, reading: Reading) -> None:
         """Start the line that has replaced ``line``. The detector may never look at it."""
         successor = self.new_line(line.quad)
         successor.first, successor.sudden_start = line.stop, line.sudden_end
         successor.follower.laid_over = line.follower.laid_over
         successor.color, successor.turns = line.color, line.turns
-        inherited = line.sightings[-1]._replace(moment=line.stop, quad=line.quad, seen_height=0)
-        successor.sightings.append(inherited)
+        inherited = line.detections[-1]._replace(moment=line.stop, quad=line.quad, seen_height=0)
+        successor.detections.append(inherited)
         successor.add_reading(reading, line.quad, line.votes[0].whole)
         self.successors.append(successor)
 

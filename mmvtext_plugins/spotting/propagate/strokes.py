@@ -175,7 +175,7 @@ class Strokes:
     def _enclosed(self, mask: np.ndarray, patch: np.ndarray, least_share: float = 0) -> np.ndarray:
         """Remove background from ``mask``, unless less than ``least_share`` of it would stay."""
         in_shade = patch > self._shade - _GROUND_SHADE * self._contrast
-        enclosed: np.ndarray = mask * ~ground_of(in_shade.view(np.uint8))
+        enclosed: np.ndarray = mask * ~background_of(in_shade.view(np.uint8))
         return (
             enclosed if cv2.countNonZero(enclosed) >= least_share * cv2.countNonZero(mask) else mask
         )
@@ -192,7 +192,7 @@ def _percentiles(shades: np.ndarray, *ranks: float) -> list[float]:
     return [float(counts.searchsorted(shades.size * rank / 100)) for rank in ranks]
 
 
-def ground_of(in_shade: np.ndarray) -> np.ndarray:
+def background_of(in_shade: np.ndarray) -> np.ndarray:
     """Find the background between outlined letters that has the same grey level as the ink.
 
     Unlike ink, such background reaches a long side of the patch and runs along it.

@@ -21,7 +21,7 @@ _UNLIKE = 0.7
 # A line that has a character with a lower confidence never reads the same twice.
 _EVER_THE_SAME = 0.6
 # Each false alarm multiplies the line's change threshold by this.
-_ALARM_GROWTH = 1.4
+_THRESHOLD_GROWTH = 1.4
 # After more false alarms than this, a line must wait before it is read again.
 _FREE_FALSE_ALARMS = 2
 # The first such wait, in seconds. It doubles with each further false alarm.
@@ -93,7 +93,9 @@ def verify(line: Line, picture: Picture, abrupt: bool, fine_print: bool, models:
         line.add_reading(reading, line.quad, line.votes[0].whole)
         follower.anchor(picture)
     else:  # something passes in front of it, or behind
-        follower.alarm = max(follower.alarm, _ALARM_GROWTH * change.at_worst)
+        follower.change_threshold = max(
+            follower.change_threshold, _THRESHOLD_GROWTH * change.at_worst
+        )
     return Verdict(False)
 
 
@@ -116,7 +118,9 @@ def _has_changed(line: Line, reading: Reading, abrupt: bool) -> bool:
 
 def _note_false_alarm(line: Line, time: float) -> None:
     follower = line.follower
-    follower.alarm = _ALARM_GROWTH * max(follower.alarm, follower.change.at_worst / 2)
+    follower.change_threshold = _THRESHOLD_GROWTH * max(
+        follower.change_threshold, follower.change.at_worst / 2
+    )
     line.false_alarms += 1
     doublings = line.false_alarms - _FREE_FALSE_ALARMS - 1
     if doublings >= 0:

@@ -16,7 +16,7 @@ _NEARBY = np.ones((3, 3), np.uint8)
 _AT_REST = 3.0
 
 
-class Novelty:
+class NoveltyDetector:
     """Keeps the picture as it was last surveyed, and finds the rows that are new since then.
 
     Args:

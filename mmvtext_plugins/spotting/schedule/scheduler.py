@@ -12,7 +12,7 @@ import numpy as np
 from mmvtext_plugins.ocr.models import FULL_FRAME_PIXELS, MOST_ENLARGEMENT
 from mmvtext_plugins.spotting.changes import Frame, find_onsets
 from mmvtext_plugins.spotting.schedule.looks import Look, bands, rows_seen
-from mmvtext_plugins.spotting.schedule.novelty import Novelty
+from mmvtext_plugins.spotting.schedule.novelty import NoveltyDetector
 from mmvtext_plugins.spotting.settings import Settings
 
 
@@ -23,7 +23,7 @@ class Window(NamedTuple):
     looks: list[Look]
 
 
-class Scheduler:
+class DetectionScheduler:
     """Chooses the frames and rows on which the detector runs, and their resolution.
 
     A band gets a look as soon as something like a caption appears in it. Twice a second, a survey
@@ -44,7 +44,7 @@ class Scheduler:
         self._first, (self._height, self._width) = first, first.picture.gray.shape
         sizes, rows = self._settings.survey_sizes, len(first.changed)
         self._scales = sorted(set(map(self._scale, sizes)))
-        self._novelty, self._surveyed = Novelty(self._change), cv2.bitwise_not(first.small)
+        self._novelty, self._surveyed = NoveltyDetector(self._change), cv2.bitwise_not(first.small)
         self._surveyed_at, self._paid_at = -math.inf, first.time
         self._credit, self._wants_closest, self.fine_print = (
             self._settings.first_credit,

@@ -16,14 +16,14 @@ _SURE_OF_A_CHARACTER = 0.75
 _NEXT_TO = 1.5
 
 
-class _Stretch(NamedTuple):
+class _Interval(NamedTuple):
     """An interval in which the same lines show."""
 
     first: Moment
     stop: Moment
     shown: list[Caption]
 
-    def is_a_fringe_of(self, other: _Stretch) -> bool:
+    def is_transition_to(self, other: _Interval) -> bool:
         """Whether this is a brief interval beside ``other`` that has only some of its lines."""
         brief = self.stop.time - self.first.time < TOGETHER
         adjoins = self.first == other.stop or self.stop == other.first
@@ -65,11 +65,11 @@ def _belong_together(one: Caption, other: Caption) -> bool:
 
 
 def _cues_of_group(captions: Sequence[Caption]) -> list[Cue]:
-    stretches: list[_Stretch] = []
+    stretches: list[_Interval] = []
     for stretch in _stretches(captions):
-        while stretches and stretches[-1].is_a_fringe_of(stretch):
+        while stretches and stretches[-1].is_transition_to(stretch):
             stretch = stretch._replace(first=stretches.pop().first)
-        if stretches and stretch.is_a_fringe_of(stretches[-1]):
+        if stretches and stretch.is_transition_to(stretches[-1]):
             stretches[-1] = stretches[-1]._replace(stop=stretch.stop)
         else:
             stretches.append(stretch)
@@ -88,12 +88,12 @@ def _cues_of_group(captions: Sequence[Caption]) -> list[Cue]:
     ]
 
 
-def _stretches(captions: Sequence[Caption]) -> list[_Stretch]:
+def _stretches(captions: Sequence[Caption]) -> list[_Interval]:
     span_of = {caption: _span(caption) for caption in captions}
     waiting = sorted(captions, key=span_of.__getitem__, reverse=True)
     edges = sorted({edge for span in span_of.values() for edge in span})
     shown: list[Caption] = []
-    stretches: list[_Stretch] = []
+    stretches: list[_Interval] = []
     for first, stop in zip(edges, edges[1:]):
         while waiting and span_of[waiting[-1]][0] <= first:
             shown = [*shown, waiting.pop()]
@@ -106,7 +106,7 @@ def _stretches(captions: Sequence[Caption]) -> list[_Stretch]:
         if stretches and stretches[-1].shown == shown:
             stretches[-1] = stretches[-1]._replace(stop=stop)
         else:
-            stretches.append(_Stretch(first, stop, shown))
+            stretches.append(_Interval(first, stop, shown))
     return [stretch for stretch in stretches if stretch.shown]
 
 

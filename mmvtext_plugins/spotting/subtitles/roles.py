@@ -11,7 +11,7 @@ import numpy as np
 from mmvtext_plugins.core.text import CAPTION, SCENE, normalize
 from mmvtext_plugins.ocr.models import is_text
 from mmvtext_plugins.spotting.subtitles.captions import TOGETHER, Caption, blocks_of, captions_of
-from mmvtext_plugins.spotting.subtitles.run import find_subtitles, without_glosses
+from mmvtext_plugins.spotting.subtitles.run import find_subtitles, without_furigana_or_fragments
 from mmvtext_plugins.spotting.tracks import CLOCK, SUBTITLE, TICKER, TITLE, WATERMARK, Track
 from mmvtext_plugins.tracking.tagging import is_caption
 
@@ -19,13 +19,13 @@ _TIME = re.compile(r"\d{1,2}\s?[:：]\s?\d\d(?:\s?[:：]\s?\d\d)?")
 _DATE = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]\d{4}")
 _ADDRESS = re.compile(r"^@|www\.|https?:|\w\.(?:com|net|org|cn|tv)\b|抖音号|快手号", re.IGNORECASE)
 # A line may be a static overlay if it shows in one place for this share of the video.
-_FIXTURE_SHARE = 0.6
+_OVERLAY_SHARE = 0.6
 # It may also be one if it shows without a break for this many seconds.
-_FIXTURE_SECONDS = 20
+_OVERLAY_SECONDS = 20
 # An overlay that comes and goes shows at least this many times.
-_RETURNS = 3
+_LEAST_SHOWINGS = 3
 # The video must then have at least this many different standing texts.
-_AMONG = 5
+_LEAST_TEXTS = 5
 # A centred overlay is a title if its characters exceed this share of the picture's shorter side.
 _HEADING_SIZE = 0.04
 # A line is centred if it is within this share of the picture's width from the middle.
@@ -48,9 +48,14 @@ def assign_roles(
     """
     standing = [line for line in lines if line.evidence.still and line.evidence.level]
     captions = captions_of(standing, aspect)
-    role_of = {**_fixtures(captions, duration, aspect), **dict.fromkeys(_clocks(captions), CLOCK)}
-    free = [one for one in captions if one not in role_of and _could_be_said(one.final)]
-    blocks = find_subtitles(blocks_of(without_glosses(free)), captions, aspect, anywhere)
+    role_of = {
+        **_static_overlays(captions, duration, aspect),
+        **dict.fromkeys(_clocks(captions), CLOCK),
+    }
+    free = [one for one in captions if one not in role_of and _could_be_subtitle(one.final)]
+    blocks = find_subtitles(
+        blocks_of(without_furigana_or_fragments(free)), captions, aspect, anywhere
+    )
     subtitles = [caption for block in blocks for caption in block.captions]
     role_of.update(dict.fromkeys(subtitles, SUBTITLE))
     roles = {id(stage): role for caption, role in role_of.items() for stage in caption.stages}
@@ -66,7 +71,7 @@ def assign_roles(
     return [caption for caption in subtitles if not caption.final.unread]
 
 
-def _could_be_said(line: Track) -> bool:
+def _could_be_subtitle(line: Track) -> bool:
     """Whether a line's text could be a subtitle: it is no web address or stray symbol."""
     text = line.text
     if line.unread or not is_text(text, line.score):
@@ -95,7 +100,9 @@ def _clocks(captions: Sequence[Caption]) -> list[Caption]:
     return clocks
 
 
-def _fixtures(captions: Sequence[Caption], duration: float, aspect: float) -> dict[Caption, str]:
+def _static_overlays(
+    captions: Sequence[Caption], duration: float, aspect: float
+) -> dict[Caption, str]:
     """Find the lines that stay while others come and go, and label them watermark or title."""
     by_place = defaultdict(list)
     for caption in captions:
@@ -106,7 +113,7 @@ def _fixtures(captions: Sequence[Caption], duration: float, aspect: float) -> di
     for showings in by_place.values():
         longest = max(showings, key=lambda one: one.end - one.start)
         lasts = longest.end - longest.start
-        mostly_there = sum(one.end - one.start for one in showings) > _FIXTURE_SHARE * duration
+        mostly_there = sum(one.end - one.start for one in showings) > _OVERLAY_SHARE * duration
         centred = abs((longest.box[0] + longest.box[2]) / 2 / aspect - 0.5) < _CENTRED
         inside = np.searchsorted(sudden, [longest.start + TOGETHER, longest.end - TOGETHER])
         throughout = lasts > duration - TOGETHER / 2
@@ -115,8 +122,10 @@ def _fixtures(captions: Sequence[Caption], duration: float, aspect: float) -> di
         stays = (
             mostly_there and not longest.final.evidence.sudden and (outlasts_others or not centred)
         )
-        stays_long = lasts > _FIXTURE_SECONDS and (outlasts_others or throughout)
-        keeps_returning = mostly_there and len(showings) >= _RETURNS and len(by_place) >= _AMONG
+        stays_long = lasts > _OVERLAY_SECONDS and (outlasts_others or throughout)
+        keeps_returning = (
+            mostly_there and len(showings) >= _LEAST_SHOWINGS and len(by_place) >= _LEAST_TEXTS
+        )
         if stays or stays_long or keeps_returning:
             heading = centred and longest.size > _HEADING_SIZE * min(aspect, 1)
             is_title = heading and not _ADDRESS.search(longest.final.text)

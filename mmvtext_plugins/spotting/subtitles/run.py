@@ -80,11 +80,11 @@ _MOST_SEEDS = 300
 # Furigana are less than this share of the size of their line.
 _FURIGANA_SIZE = 0.7
 # A fragment of another line has no more characters than this.
-_SCRAP = 2
+_FRAGMENT_LENGTH = 2
 _KANA = re.compile(f"[{KANA}]+")
 
 
-class _Blocks:
+class _BlockFeatures:
     """The features of all the blocks as arrays, and each one's probability of being a subtitle."""
 
     def __init__(self, blocks: Sequence[Block], aspect: float, anywhere: bool) -> None:
@@ -105,7 +105,7 @@ class _Blocks:
         is_strip, size = aspect > _STRIP_ASPECT, self.size / min(aspect, 1)
         lone = [(len(text) < 2 or text.isdigit()) and not has_chinese(text) for text in self.texts]
         self.tentative |= lone
-        traits = {
+        features = {
             "any": True,
             "centred": self.centred,
             "low": (y > _LOW) | is_strip | anywhere,
@@ -122,10 +122,10 @@ class _Blocks:
                 [main.final.score < _SURE_SCORE and not main.final.unread for main in mains]
             ),
         }
-        odds = sum(_ODDS[name] * np.asarray(present) for name, present in traits.items())
+        odds = sum(_ODDS[name] * np.asarray(present) for name, present in features.items())
         self.chance = 1 / (1 + np.exp(-odds))
 
-    def among(self, captions: Sequence[Caption]) -> np.ndarray:
+    def count_showing(self, captions: Sequence[Caption]) -> np.ndarray:
         """Count the ``captions`` that show at the middle of each block's time."""
         edges = np.sort([(one.start, one.end) for one in captions], axis=0)
         begun, ended = (np.searchsorted(times, (self.start + self.end) / 2) for times in edges.T)
@@ -203,31 +203,37 @@ def find_subtitles(
     """
     if not blocks:
         return []
-    traits = _Blocks(blocks, aspect, anywhere)
-    seed, run = _best_run(traits)
+    features = _BlockFeatures(blocks, aspect, anywhere)
+    seed, run = _best_run(features)
     if not run.any():
         return []
-    styled = traits.same_style(seed) & (traits.chance > 0.15)
-    styled &= (traits.among(standing) < _LINES_OF_A_PAGE) | traits.centred | traits.same_place(seed)
-    elsewhere = styled & ~run & (traits.overlap(run) < _IN_A_PAUSE)
+    styled = features.same_style(seed) & (features.chance > 0.15)
+    styled &= (
+        (features.count_showing(standing) < _LINES_OF_A_PAGE)
+        | features.centred
+        | features.same_place(seed)
+    )
+    elsewhere = styled & ~run & (features.overlap(run) < _IN_A_PAUSE)
     scattered = elsewhere.sum() >= max(_SCATTERED, _SCATTERED_SHARE * run.sum())
-    likely = (traits.chance > _LIKELY) & (traits.size_ratio(seed) < _SIZE_IN_ONE_PLACE)
-    fitting = (styled & (traits.centred | scattered)) | likely
-    run = _with_those_in_pauses(traits, run, fitting)
-    run &= ~traits.tentative | (styled & traits.same_place(seed))
+    likely = (features.chance > _LIKELY) & (features.size_ratio(seed) < _SIZE_IN_ONE_PLACE)
+    fitting = (styled & (features.centred | scattered)) | likely
+    run = _with_those_in_pauses(features, run, fitting)
+    run &= ~features.tentative | (styled & features.same_place(seed))
     if scattered:  # two people may speak at once, in two places
-        run |= styled & ~traits.tentative & (traits.overlap(run) < _WHILE_ANOTHER_SPEAKS)
-    return [blocks[row] for row in np.flatnonzero(run | _companions(traits, run, styled)).tolist()]
+        run |= styled & ~features.tentative & (features.overlap(run) < _WHILE_ANOTHER_SPEAKS)
+    return [
+        blocks[row] for row in np.flatnonzero(run | _companions(features, run, styled)).tolist()
+    ]
 
 
-def without_glosses(captions: Sequence[Caption]) -> list[Caption]:
+def without_furigana_or_fragments(captions: Sequence[Caption]) -> list[Caption]:
     """Return ``captions`` without furigana, and without fragments that overlap a longer line."""
     facts = np.reshape([(*one.box, one.size, one.start, one.end) for one in captions], (-1, 7))
     left, top, right, bottom, size, start, end = facts.T
 
-    def is_gloss(one: Caption) -> bool:
-        is_kana, is_scrap = _KANA.match(one.final.text), len(one.final.text) <= _SCRAP
-        if not (is_kana or is_scrap):
+    def is_dropped(one: Caption) -> bool:
+        is_kana, is_fragment = _KANA.match(one.final.text), len(one.final.text) <= _FRAGMENT_LENGTH
+        if not (is_kana or is_fragment):
             return False
         around = (
             (left < one.box[2])
@@ -238,53 +244,66 @@ def without_glosses(captions: Sequence[Caption]) -> list[Caption]:
         above = (np.abs(top - one.box[3]) < size / 2) & (one.size < _FURIGANA_SIZE * size)
         shared = np.minimum(bottom, one.box[3]) - np.maximum(top, one.box[1])
         within = (shared > one.size / 4) & (right - left > 2 * (one.box[2] - one.box[0]))
-        return bool((around & ((above & bool(is_kana)) | (within & is_scrap))).any())
+        return bool((around & ((above & bool(is_kana)) | (within & is_fragment))).any())
 
-    return [one for one in captions if not is_gloss(one)]
+    return [one for one in captions if not is_dropped(one)]
 
 
-def _best_run(traits: _Blocks) -> tuple[int, np.ndarray]:
+def _best_run(features: _BlockFeatures) -> tuple[int, np.ndarray]:
     """Return the seed of the run with the best score, and a mask of the blocks in its place."""
-    best, best_score = (0, np.zeros(len(traits.size), bool)), 0.0
-    for seed in np.argsort(-traits.chance, kind="stable")[:_MOST_SEEDS].tolist():
-        place, style = traits.same_place(seed) & (traits.chance > 0.1), traits.same_style(seed)
+    best, best_score = (0, np.zeros(len(features.size), bool)), 0.0
+    for seed in np.argsort(-features.chance, kind="stable")[:_MOST_SEEDS].tolist():
+        place, style = (
+            features.same_place(seed) & (features.chance > 0.1),
+            features.same_style(seed),
+        )
         if not place.any():
             break
-        score = traits.score(place)
-        enough = score > (_LEAST_RUN if len(set(traits.texts[place])) > 1 else _LEAST_SINGLE)
-        if len(set(traits.texts[style])) >= _SCATTERED:
-            score = max(score, _STYLE_ALONE * traits.score(style))
+        score = features.score(place)
+        enough = score > (_LEAST_RUN if len(set(features.texts[place])) > 1 else _LEAST_SINGLE)
+        if len(set(features.texts[style])) >= _SCATTERED:
+            score = max(score, _STYLE_ALONE * features.score(style))
             enough = enough or score > _LEAST_SINGLE
-        score += 0.01 * traits.score(place & style) if (place & style).any() else 0
+        score += 0.01 * features.score(place & style) if (place & style).any() else 0
         if enough and score > best_score:
             best, best_score = (seed, place), score
     return best
 
 
-def _with_those_in_pauses(traits: _Blocks, run: np.ndarray, fitting: np.ndarray) -> np.ndarray:
+def _with_those_in_pauses(
+    features: _BlockFeatures, run: np.ndarray, fitting: np.ndarray
+) -> np.ndarray:
     """Add to the run the ``fitting`` blocks that show in its pauses, the likeliest first."""
-    run, waiting = run.copy(), np.flatnonzero(fitting & (traits.overlap(run) < _IN_A_PAUSE) & ~run)
+    run, waiting = (
+        run.copy(),
+        np.flatnonzero(fitting & (features.overlap(run) < _IN_A_PAUSE) & ~run),
+    )
     added: list[int] = []
-    for row in waiting[np.argsort(-traits.chance[waiting], kind="stable")].tolist():
-        shared = np.minimum(traits.end[added], traits.end[row])
-        shared -= np.maximum(traits.start[added], traits.start[row])
-        if np.maximum(shared, 0).sum() < _IN_A_PAUSE * (traits.end[row] - traits.start[row]):
+    for row in waiting[np.argsort(-features.chance[waiting], kind="stable")].tolist():
+        shared = np.minimum(features.end[added], features.end[row])
+        shared -= np.maximum(features.start[added], features.start[row])
+        if np.maximum(shared, 0).sum() < _IN_A_PAUSE * (features.end[row] - features.start[row]):
             added.append(row)
     run[added] = True
     return run
 
 
-def _companions(traits: _Blocks, run: np.ndarray, styled: np.ndarray) -> np.ndarray:
+def _companions(features: _BlockFeatures, run: np.ndarray, styled: np.ndarray) -> np.ndarray:
     """The blocks that come and go with one of the run, such as a translation or a second voice."""
     rows, found = np.flatnonzero(run), np.zeros(len(run), bool)
-    for row in np.flatnonzero(~run & (styled | traits.centred) & (traits.chance > 0.3)).tolist():
-        edges = np.abs([traits.start[rows] - traits.start[row], traits.end[rows] - traits.end[row]])
+    for row in np.flatnonzero(
+        ~run & (styled | features.centred) & (features.chance > 0.3)
+    ).tolist():
+        edges = np.abs(
+            [features.start[rows] - features.start[row], features.end[rows] - features.end[row]]
+        )
         gaps = np.maximum(
-            traits.box[rows, 1] - traits.box[row, 3], traits.box[row, 1] - traits.box[rows, 3]
+            features.box[rows, 1] - features.box[row, 3],
+            features.box[row, 1] - features.box[rows, 3],
         )
         # A second row in the same style may come before the first, or stay on after it.
-        next_row = styled[row] & traits.centred[row] & (np.abs(gaps) < traits.size[row])
-        found[row] = (traits.together(row, rows) | (next_row & (edges.min(0) < _AT_ONCE))).any()
+        next_row = styled[row] & features.centred[row] & (np.abs(gaps) < features.size[row])
+        found[row] = (features.together(row, rows) | (next_row & (edges.min(0) < _AT_ONCE))).any()
     return found
 
 

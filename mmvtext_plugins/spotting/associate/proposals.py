@@ -18,11 +18,11 @@ from mmvtext_plugins.spotting.schedule.looks import Look
 
 # The look that proposals are attributed to. It covers no rows, so it cannot miss a line, and its
 # low scale gives a proposal less weight than a detection.
-GUESSING = Look(0, 0, 0.3)
+PROPOSAL_LOOK = Look(0, 0, 0.3)
 # The detector score that a proposal is given.
 _SCORE = 0.65
 # The most proposals in one window.
-_MOST_GUESSES = 2
+_MOST_PROPOSALS = 2
 # The rows of this many recent captions are remembered.
 _REMEMBERED_ROWS = 4
 # Outside those rows, a proposal needs this density of new edges.
@@ -37,7 +37,7 @@ _KNOWN = 0.3
 _BESIDE = 3
 
 
-class Guesser:
+class BoxProposer:
     """Proposes boxes around onsets that no line covers, above all in the rows of past captions."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class Guesser:
         """Record that a caption has appeared between the pixel rows ``top`` and ``bottom``."""
         self._rows.appendleft((top, bottom))
 
-    def guess(self, frames: Sequence[Frame], live: Sequence[Line]) -> Found:
+    def propose(self, frames: Sequence[Frame], live: Sequence[Line]) -> Found:
         """Propose boxes around the onsets of a window that no line covers.
 
         Args:
@@ -79,4 +79,4 @@ class Guesser:
         known = grown(quads_of(alike), _BESIDE, 0)
         quads = quads[overlap_matrices(known, quads)[1].sum(0) < _KNOWN]
         repeated = np.triu(overlap_matrices(quads, quads)[1] > _KNOWN, 1).any(0)
-        return Found.of(quads[~repeated][:_MOST_GUESSES], _SCORE)
+        return Found.of(quads[~repeated][:_MOST_PROPOSALS], _SCORE)

@@ -40,7 +40,7 @@ _STEADY_PART = 0.15, 0.85
 # A confidently read line gains no more than this many letters at its ends.
 _MOST_ADDED = 2
 # A line with a lower confidence is reread only if it appeared suddenly, as a subtitle does.
-_WORTH_POLISHING = 0.9
+_WORTH_REREADING = 0.9
 # A reading with this confidence in every character needs no second reading.
 _SURE = 0.97
 # In line heights. Ink this far beyond a box's end was not read.
@@ -86,12 +86,12 @@ def is_caption_like(line: Line, fine_print: float) -> bool:
         height < VERTICAL_RATIO * width or len(line.best.text) < 2
     )
     laid_over = line.sudden_start or line.sudden_end or (line.legible and line.busy_for > 0)
-    laid_over &= line.best.confidence > _WORTH_POLISHING or line.sudden_start
+    laid_over &= line.best.confidence > _WORTH_REREADING or line.sudden_start
     readable = bool(line.best.centres) or not line.best.text or line.turns == UPRIGHT_CHARACTER
     return bool(line.follower.strokes and level and laid_over and readable and height > fine_print)
 
 
-def polish(line: Line, others: list[Line], history: History, models: Models) -> None:
+def reread_caption(line: Line, others: list[Line], history: History, models: Models) -> None:
     """Read a caption from its fused frames, and add the result as its final reading.
 
     Args:
@@ -131,7 +131,7 @@ def polish(line: Line, others: list[Line], history: History, models: Models) -> 
     )
     shares = (centres - box[0]) / (box[2] - box[0])
     reading = Reading.of(text_of(characters), [one.score for one in characters], shares.tolist())
-    line.conclude(reading, upright_quads(strip.in_picture(np.array(box)))[0])
+    line.add_fused_reading(reading, upright_quads(strip.in_picture(np.array(box)))[0])
 
 
 def _level_bounds(quad: np.ndarray) -> np.ndarray:
