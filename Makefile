@@ -10,7 +10,7 @@ install: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install -c constraints.txt -e ".[mm,synth,spot,export,ray,dev]"
+	$(BIN)/python -m pip install -c constraints.txt -e ".[mm,stock,synth,spot,export,ray,dev]"
 	touch $@
 
 demo: $(READY)

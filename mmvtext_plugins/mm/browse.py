@@ -12,8 +12,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
 from mmvtext_plugins.mm.configs import read_config
-from mmvtext_plugins.mm.samples import predicted_rows
-from mmvtext_plugins.mm.visualization import draw_line, packed_picture
+from mmvtext_plugins.mm.visualization import draw_line, labelled_rows, packed_picture
 from mmvtext_plugins.report.drawing import draw_rows
 from mmvtext_plugins.runtime.files import PathLike
 from mmvtext_plugins.runtime.ownership import Owner
@@ -51,9 +50,7 @@ def browse(
 def _draw(picture: np.ndarray, sample: Any, scaled: bool) -> np.ndarray:
     if "gt_text" in sample:
         return draw_line(picture, sample.gt_text.item)
-    rows = predicted_rows(sample.gt_instances, 0)
-    ignored = sample.gt_instances.ignored.tolist()
-    rows = rows.with_text(["ignored" if flag else text for flag, text in zip(ignored, rows.text)])
+    rows = labelled_rows(sample.gt_instances)
     if scaled:  # a test pipeline loads the boxes after it has resized the picture
         rows = rows.replace(quad=rows.quad * sample.get("scale_factor", 1))
     return draw_rows(picture, rows)

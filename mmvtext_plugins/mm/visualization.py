@@ -25,8 +25,20 @@ _LINE_HEIGHT, _LABEL_ROOM, _LEAST_WIDTH = 64, 40, 480
 
 def packed_picture(inputs: Any) -> np.ndarray:
     """A pipeline's output as BGR."""
-    pixels = as_array(inputs).transpose(1, 2, 0).astype(np.uint8)
-    return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)))
+    return _in_colour(as_array(inputs).transpose(1, 2, 0))
+
+
+def _in_colour(pixels: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3)), np.uint8)
+
+
+def labelled_rows(instances: Any) -> TextTable:
+    """True or predicted instances as rows to draw. An ignored box has the text ``ignored``."""
+    rows = predicted_rows(instances, 0)
+    if "ignored" not in instances:
+        return rows
+    flags = instances.ignored.tolist()
+    return rows.with_text(["ignored" if flag else text for flag, text in zip(flags, rows.text)])
 
 
 def draw_line(image: np.ndarray, text: str) -> np.ndarray:
@@ -40,9 +52,13 @@ def draw_line(image: np.ndarray, text: str) -> np.ndarray:
 
 @VISUALIZERS.register_module()
 class TrackVisualizer(Visualizer):
-    """The truth above the prediction. Each track has a colour, and its id and text beside it."""
+    """Draws the truth above the prediction, with each track's colour, id and text.
+
+    It takes the arguments of mmengine's ``Visualizer``.
+    """
 
     font_families = "sans-serif"
+    _sample_picture: np.ndarray | None = None
 
     @property
     def font_properties(self) -> str | None:
@@ -63,34 +79,53 @@ class TrackVisualizer(Visualizer):
         pred_score_thr: float = 0,
         step: int = 0,
         truth: TextTable | None = None,
-    ) -> None:
-        """``image`` is RGB. ``truth`` stands in for the sample's own, which has no ids or texts."""
-        picture, panels = np.ascontiguousarray(image[..., ::-1]), []
+    ) -> np.ndarray:
+        """Draw one sample, and show it, save it or hand it to the backends.
+
+        Args:
+            name: The picture's name in the backends, and the window's title.
+            image: The frame or the line, in RGB or grey.
+            data_sample: The sample of a detector, a recogniser or a spotter.
+            draw_gt, draw_pred: Whether to draw the truth, and the prediction.
+            show: Open a window, and send nothing to the backends.
+            wait_time: The seconds that the window stays open. 0 waits for a key.
+            out_file: Write the picture here, and send nothing to the backends.
+            pred_score_thr: Leave out the predicted boxes with a lower score.
+            step: The picture's step in the backends.
+            truth: Stands in for the sample's own truth, which has no ids or texts.
+
+        Returns:
+            The picture, in RGB.
+        """
+        picture, panels = _in_colour(np.atleast_3d(image)[..., ::-1]), []
         for key, wanted in (("gt", draw_gt), ("pred", draw_pred)):
             if not wanted or data_sample is None:
                 continue
             if f"{key}_text" in data_sample:
-                panels.append(draw_line(picture, data_sample.get(f"{key}_text").item))
+                panels.append(draw_line(picture, data_sample.get(f"{key}_text").get("item", "")))
             elif key == "gt" and truth is not None:
                 panels.append(draw_rows(picture, truth))
             elif f"{key}_instances" in data_sample:
-                rows = predicted_rows(data_sample.get(f"{key}_instances"), 0)
+                rows = labelled_rows(data_sample.get(f"{key}_instances"))
                 panels.append(draw_rows(picture, rows[~(rows.score < pred_score_thr)]))
         drawn = np.concatenate(panels or [picture])
-        self.set_image(drawn[..., ::-1])
+        self._sample_picture = rgb = np.ascontiguousarray(drawn[..., ::-1])
         if out_file:
             write_atomically(out_file, cv2.imencode(Path(out_file).suffix, drawn)[1].tobytes())
         if show:
-            self.show(win_name=name, wait_time=wait_time)
+            self.show(rgb, win_name=name, wait_time=wait_time)
         elif not out_file:
-            self.add_image(name, self.get_image(), step)
+            self.add_image(name, rgb, step)
+        return rgb
 
     def set_image(self, image: np.ndarray) -> None:
-        """The base class would draw it on a matplotlib canvas, at many times the cost."""
-        self._image = np.ascontiguousarray(image)
+        """Put an RGB picture on the matplotlib canvas, for the base class's ``draw_`` methods."""
+        self._sample_picture = None
+        super().set_image(image)
 
-    def get_image(self) -> np.ndarray:
-        return self._image
+    def get_image(self) -> Any:
+        """The latest picture, in RGB. A sample's never goes onto the canvas, which is slow."""
+        return super().get_image() if self._sample_picture is None else self._sample_picture
 
 
 @HOOKS.register_module()

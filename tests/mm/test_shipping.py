@@ -16,7 +16,7 @@ else:  # the stack does not import here without these two repairs
     package = sys.modules["mmvtext_plugins.mm"] = types.ModuleType("mmvtext_plugins.mm")
     package.__path__ = [sys.argv[2]]
     from mmvtext_plugins.mm import compat
-    compat._stand_in_for_compiled_ops(), compat._restore_numpy_sctypes()
+    compat.supply_mmcv_ops(), compat.restore_numpy_names()
 import torch
 from mmengine.hub import get_config
 from mmengine.registry import init_default_scope

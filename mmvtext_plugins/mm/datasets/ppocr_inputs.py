@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from mmcv.transforms import BaseTransform
 from mmocr.registry import TRANSFORMS
+from mmocr.utils import rescale_polygons
 
 from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
 from mmvtext_plugins.ocr.models import photo_pixels
@@ -29,6 +30,7 @@ class PPOCRResize(BaseTransform):
 
     - img
     - img_shape
+    - gt_polygons (optional)
 
     Added Keys:
 
@@ -50,6 +52,8 @@ class PPOCRResize(BaseTransform):
         seen = ppocr_detection.resized(image, pixels)
         factor = seen.shape[1] / image.shape[1], len(seen) / len(image)
         results.update(img=seen, img_shape=seen.shape[:2], scale_factor=factor)
+        if "gt_polygons" in results:  # MMOCR's browse_dataset loads the labels before it resizes
+            results["gt_polygons"] = rescale_polygons(results["gt_polygons"], factor)
         return results
 
 
