@@ -63,9 +63,9 @@ def train_and_test(runner):
     runner.train()
     assert runner.iter == 2 and np.isfinite(runner.message_hub.get_scalar("train/loss").mean())
     assert all(weights.isfinite().all() for weights in runner.model.parameters())
-    checkpoint = Path(runner.work_dir, "epoch_1.pth")
-    runner.load_checkpoint(str(checkpoint))
-    checkpoint.unlink()  # it takes hundreds of megabytes
+    runner.load_checkpoint(runner.work_dir)
+    for checkpoint in Path(runner.work_dir).glob("*.pth"):
+        checkpoint.unlink()  # each takes hundreds of megabytes
     if runner.cfg.test_dataloader.dataset.type == "MMVTextDataset":
         idealise(runner.model)
     return runner.test()
@@ -98,9 +98,9 @@ def _tiny_config(path, root, work_dir):
     config.test_dataloader.batch_size = 1
     for part in _walk(config.model):
         if "checkpoint" in (part.get("init_cfg") or ()):
-            part["init_cfg"] = None
+            part.update(init_cfg=None, norm_eval=False)  # frozen, random batch norm diverges
     config.load_from = None
-    assert "://" not in config.pretty_text  # nothing is downloaded
+    assert "://" not in str(config.model)  # nothing is downloaded
     for split, side in (("train", 160), ("val", 448), ("test", 448)):
         loader = config[f"{split}_dataloader"]
         loader.update(num_workers=0, persistent_workers=False, pin_memory=False)

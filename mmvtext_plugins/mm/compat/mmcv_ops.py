@@ -41,6 +41,7 @@ def supply_mmcv_ops() -> None:
     # The ops with gradients replace mmcv's autograd functions whole, so that torch derives them.
     import mmcv.ops
 
+    op: Any
     for module, function, op in (
         ("deform_conv", "DeformConv2dFunction", layers.deform_conv2d),
         ("modulated_deform_conv", "ModulatedDeformConv2dFunction", layers.modulated_deform_conv2d),
