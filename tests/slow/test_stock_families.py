@@ -122,13 +122,13 @@ def test_a_recogniser_family(stock_configs, videos, tmp_path_factory, family):
     check_row(family, f"`{RECOGNIZERS[family]}`", len(bases), steps)
 
 
-def spotter_of(recognizer, weights=None):
+def spotter_of(recognizer, **settings):
     from mmocr.registry import MODELS
 
     import oracle_parts  # noqa: F401  # isort: skip
 
     parts = {"detector": {"type": "OracleDetector"}, "recognizer": str(recognizer)}
-    return MODELS.build({"type": "VideoTextSpotter", **parts, "recognizer_weights": weights}).eval()
+    return MODELS.build({"type": "VideoTextSpotter", **parts, **settings}).eval()
 
 
 def check_the_spotter_reads_alike(runner, config):
@@ -171,8 +171,8 @@ def test_a_stock_recogniser_that_has_learnt_reads_in_the_spotter(stock_configs, 
         model.train_step(batch, optimizer)
     torch.save({"state_dict": model.state_dict()}, tmp_path / "svtr.pth")
 
-    spotter = spotter_of(name, str(tmp_path / "svtr.pth"))
-    spotter.load_missing_weights()
+    spotter = spotter_of(name, recognizer_weights=str(tmp_path / "svtr.pth"))
+    spotter.load_state_dict(spotter.detector.state_dict())
     quads, words = zip(*photograph(1)[1])
     readings = spotter.read(cv2.imread(str(photos / "img_1.jpg")), np.array(quads, float))
     assert [reading.text for reading in readings] == [word.lower() for word in words]
