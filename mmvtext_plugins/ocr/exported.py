@@ -131,6 +131,8 @@ class ExportedModels:
         folder: The folder that ``mmvtext export`` wrote.
     """
 
+    fills_its_input = True
+
     def __init__(self, folder: Path) -> None:
         files = recipe, detector, recognizer = [
             folder / name for name in (RECIPE_FILE, DETECTOR_FILE, RECOGNIZER_FILE)

@@ -58,7 +58,11 @@ class Reading(NamedTuple):
 
 
 class Models(Protocol):
-    """A text detector and a recogniser. ``spot`` accepts any object with these members."""
+    """A text detector and a recogniser. ``spot`` accepts any object with these members.
+
+    A detector that scales every image to one size says so with ``fills_its_input = True``. It is
+    then never given a narrow part of a frame, in which it would enlarge the text many times.
+    """
 
     @property
     def identity(self) -> str:

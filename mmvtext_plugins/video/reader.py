@@ -106,7 +106,7 @@ def open_checked(
     if not container.streams.video or container.format.name in ("tty", "bin", "xbin", "idf"):
         container.close()
         raise InputError(f"{name}: holds no video")
-    if container.streams.video[0].codec_context is None:
+    if video_stream(container).codec_context is None:
         container.close()
         raise InputError(f"{name}: its video is in a codec that cannot be decoded")
     return container
@@ -157,8 +157,9 @@ def packet_index(path: Path, modified: int) -> PacketIndex:
     packets = []
     # An error leaves the packets that came before the damage.
     with open_container(path) as container, suppress(av.FFmpegError):
-        guessed = has_guessed_times(container, container.streams.video[0])
-        for packet in container.demux(video=0):
+        stream = video_stream(container)
+        guessed = has_guessed_times(container, stream)
+        for packet in container.demux(stream):
             if packet.size:
                 packets.append(
                     (packet.pts, packet.is_keyframe, getattr(packet, "is_discard", False))
@@ -229,7 +230,7 @@ class VideoFile:
 
     def _open(self) -> None:
         self._container = open_container(self.path)
-        self._stream = self._container.streams.video[0]
+        self._stream = video_stream(self._container)
         self._stream.codec_context.thread_count = 1  # loaders run one process a core
         self._wanted: int | None = None
         self._decoded, self._unread = self._decode(), True

@@ -15,7 +15,7 @@ import numpy as np
 from mmvtext_plugins.runtime.files import PathLike, atomic_path
 from mmvtext_plugins.runtime.parallel import progress, run_ahead
 from mmvtext_plugins.video.picture import Picture
-from mmvtext_plugins.video.reader import new_converter, open_container
+from mmvtext_plugins.video.reader import new_converter, open_container, video_stream
 from mmvtext_plugins.video.sound import AudioCopier, add_stream_like, from_zero
 from mmvtext_plugins.video.stream import VideoStream
 
@@ -130,7 +130,7 @@ def _painted(
 def repackage(source: Path, path: PathLike) -> None:
     """Remux the video ``source`` into the mp4 ``path``, which is far quicker than transcoding."""
     with open_container(source) as original, _new_mp4(path) as container:
-        pictures = original.streams.video[0]
+        pictures = video_stream(original)
         stream = add_stream_like(container, pictures)
         with closing(AudioCopier(source, container)) as sound:
             packets = from_zero(original, pictures)

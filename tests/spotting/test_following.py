@@ -51,6 +51,14 @@ def test_signs_are_followed_between_looks(move):
     assert np.min(fits(found.table(), truth)) > 0.75 and models.reads < 15
 
 
+def test_a_sign_that_moves_on_its_own_is_followed():
+    images = [wall(SIZE) for _ in range(40)]
+    truth = [put(image, 3, 40 + 9 * at, 100 + 2 * at)[None] for at, image in enumerate(images)]
+    found = spot(images, FakeModels())
+    assert [(track.first, track.last) for track in found.tracks] == [(0, 39)]
+    assert np.min(fits(found.table(), truth)) > 0.75
+
+
 def test_a_sign_that_leaves_the_view_and_returns_keeps_its_id():
     shifts = np.interp(np.arange(50), [0, 8, 20, 28, 40], [0, 0, -330, -330, 0])
     images, _ = filmed([camera(x) for x in shifts], signs=[(3, 520, 300)])

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from fake_models import put, wall
+from fake_models import FakeModels, put, wall
 
 from mmvtext_plugins.spotting.changes import analyse
-from mmvtext_plugins.spotting.schedule.looks import bands
+from mmvtext_plugins.spotting.schedule.looks import Look, bands
 from mmvtext_plugins.spotting.schedule.scheduler import DetectionScheduler
 from mmvtext_plugins.spotting.settings import Settings
 from mmvtext_plugins.video.stream import VideoStream
@@ -101,3 +101,12 @@ def test_bands_cover_their_rows_and_do_not_overlap(seed):
         assert 0 <= look.top < look.bottom <= height
         seen[look.top : look.bottom] += 1
     assert seen.max() <= 1 and seen[np.repeat(rows, block)[:height]].all()
+
+
+@pytest.mark.parametrize(("fills", "width"), [(False, 200), (True, SIZE[0])])
+def test_a_detector_of_one_size_never_gets_a_narrow_part(fills, width):
+    models, widths = FakeModels(), []
+    detect, models.fills_its_input = models.detect, fills
+    models.detect = lambda image, pixels: widths.append(image.shape[1]) or detect(image, pixels)
+    Look(0, 64, 1.0, slice(100, 300)).detect(GROUND[:, : SIZE[0]], models)
+    assert widths == [width]

@@ -9,6 +9,7 @@ import pytest
 from mmvtext_plugins import InputError
 from mmvtext_plugins.video.crops import rectify
 from mmvtext_plugins.video.reader import open_video
+from mmvtext_plugins.video.stream import VideoStream
 
 
 def write(path, codec, options, uneven=False):
@@ -51,6 +52,21 @@ def test_a_seek_gives_the_frame_of_sequential_decoding(tmp_path, name, codec, op
         assert (video.read(number) == expected[number]).all(), number
     with pytest.raises(InputError, match="70 frames, so no frame 71"):
         video.read(70)
+
+
+def test_of_two_video_streams_every_reader_takes_the_same(tmp_path):
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        streams = {side: container.add_stream("mpeg4", rate=25) for side in (32, 96)}
+        for side, stream in streams.items():
+            stream.codec_context.width = stream.codec_context.height = side
+        streams[96].disposition = av.stream.Disposition.default.value
+        for side, stream in streams.items():
+            for _ in range(side // 16):
+                container.mux(stream.encode(av.VideoFrame(side, side, "yuv420p")))
+            container.mux(stream.encode())
+    video = open_video(tmp_path / "a.mkv")
+    assert [one.gray.shape for one in VideoStream(tmp_path / "a.mkv")] == [(96, 96)] * 6
+    assert (len(video), video.read(5).shape) == (6, (96, 96, 3))
 
 
 @pytest.mark.parametrize("content", [b"", b"not a video\n" * 200])

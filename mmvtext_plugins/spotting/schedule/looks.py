@@ -56,6 +56,8 @@ class Look(NamedTuple):
         Returns:
             The detections that lie wholly in the band, in the frame's coordinates.
         """
+        if self.columns and getattr(models, "fills_its_input", False):
+            return self._replace(columns=None).detect(image, models)
         columns = self.columns or slice(0, image.shape[1])
         part = image[self.top : self.bottom, columns]
         found = models.detect(part, round(part.shape[0] * part.shape[1] * self.scale**2))
