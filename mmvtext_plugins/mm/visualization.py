@@ -60,6 +60,11 @@ class TrackVisualizer(Visualizer):
     font_families = "sans-serif"
     _sample_picture: np.ndarray | None = None
 
+    @classmethod
+    def get_instance(cls, name: str = "visualizer", **settings: Any) -> Any:
+        """The visualiser of that name. Unlike a runner, MMOCR's ``browse_dataset`` gives none."""
+        return super().get_instance(name, **settings)
+
     @property
     def font_properties(self) -> str | None:
         """``MMOCRInferencer`` hands these two to its own visualiser, which then draws Chinese."""
