@@ -104,14 +104,15 @@ class Comparison:
             [name, *(_cell(estimates.get(key)) for key in self.columns)]
             for name, estimates in self.results.items()
         ]
-        return tables.render(self._title, [["Result", *arrows], *rows], style, self._legend(style))
+        title = f"Scores {self._scope}"
+        return tables.render(title, [["Result", *arrows], *rows], style, self._legend(style))
 
     def __str__(self) -> str:
         return "\n".join([self.table(), *self.notes])
 
     @property
-    def _title(self) -> str:
-        return f"Scores on {self.videos} video{'s' * (self.videos > 1)} (protocol: {self.protocol})"
+    def _scope(self) -> str:
+        return f"on {self.videos} video{'s' * (self.videos > 1)} (protocol: {self.protocol})"
 
     def _legend(self, style: str) -> str:
         sentences, several = [], len(self.results) > 1
@@ -142,8 +143,7 @@ class Comparison:
         legend = f"A is {self.baseline}, and B is {other}."
         lower = [key for key in self.metrics if lower_is_better(key, self.protocol)]
         legend += f" Lower is better for {', '.join(lower)}." * bool(lower)
-        title = f"B against A on {self.videos} videos (protocol: {self.protocol})"
-        return tables.render(title, rows, style, legend)
+        return tables.render(f"B against A {self._scope}", rows, style, legend)
 
 
 def lower_is_better(metric: str, protocol: str) -> bool:

@@ -67,7 +67,7 @@ def read(text: str) -> SpotDetails | None:
             box
             for frame in map(bytes, frames)
             if b'"cues"' in frame or b'"frame_size"' in frame
-            for box in msgspec.json.decode(frame, type=List[_Carrier])
+            for box in msgspec.json.decode(frame, type=List[_Carrier], strict=False)
         ]
     except msgspec.DecodeError:  # another tool may use the same keys for something else
         return None

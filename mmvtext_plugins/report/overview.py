@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Dict, Mapping, NamedTuple, Optional
 
 from mmvtext_plugins.evaluation.error_analysis import ErrorCounts
@@ -63,16 +64,19 @@ class Overview:
         rows = [(name, self._row(row)) for name, row in scores.videos.items()]
         rows.sort(key=lambda named: (named[1][self.main] is None, named[1][self.main]))
         self.videos = dict(rows)
-        self.breakdowns: dict[str, Breakdown] = {}
-        for kind in ("scenario", "language", "category"):
-            if kind in scores.breakdown and (self.with_text or kind != "language"):
-                parts = {name: self._row(row) for name, row in scores.breakdown[kind].items()}
-                for name, row in parts.items() if kind == "language" else ():
-                    row["REC_ACC"] = self.overall[f"REC_ACC_{name}"]
-                last = "REC_ACC" if kind == "language" else "DET_F"
-                self.breakdowns[kind] = Breakdown(
-                    [*dict.fromkeys([self.main, "IDF1", last])], parts
-                )
+        self.breakdowns = {
+            kind: self._breakdown(kind, scores.breakdown[kind])
+            for kind in ("scenario", "language", "category")
+            if kind in scores.breakdown and (self.with_text or kind != "language")
+        }
+
+    def _breakdown(self, kind: str, parts: Mapping[str, Mapping[str, float]]) -> Breakdown:
+        rows = {name: self._row(parts[name]) for name in sorted(parts, key=_by_number)}
+        keys = [*dict.fromkeys([self.main, "IDF1"]), "REC_ACC" if kind == "language" else "DET_F"]
+        if kind == "language":
+            for name, row in rows.items():
+                row["REC_ACC"] = self.overall[f"REC_ACC_{name}"]
+        return Breakdown(keys, rows)
 
     def _row(self, scores: Mapping[str, float]) -> Row:
         row: Row = dict(scores)
@@ -89,3 +93,8 @@ class Overview:
             share = scores.get(self.main if cause == "credited" else f"LOST_{cause}")
             row[cause] = None if row[self.main] is None else share
         return row
+
+
+def _by_number(name: str) -> str:
+    """A key that sorts ``Cls2`` before ``Cls10``."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

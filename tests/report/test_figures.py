@@ -44,7 +44,9 @@ def video(tmp_path):
 
 def test_the_charts_show_the_pages_numbers(cli, tmp_path):
     for truth, result in map(random_scene, range(10)):
-        write_result(truth, tmp_path / "gt" / f"Cls{truth.name[-1]}_新闻" / f"{truth.name}.json")
+        write_result(
+            truth, tmp_path / "gt" / f"Cls{3 * int(truth.name[-1])}_新闻" / f"{truth.name}.json"
+        )
         write_result(result, tmp_path / "pred" / f"{truth.name}.json")
     sides, folder = (tmp_path / "gt", tmp_path / "pred"), tmp_path / "charts"
     options = "--charts", folder, "--chart-format", "svg", "--timeline", "video4"
@@ -54,7 +56,8 @@ def test_the_charts_show_the_pages_numbers(cli, tmp_path):
     assert str(folder / "causes.svg") in printed and "Frame of video4" in words["timeline"]
     scores = write_report(*sides, tmp_path / "r.html").scores
     lost = [f"{100 * value:.1f}" for key, value in scores.overall.items() if "LOST" in key]
-    assert words["causes"][-5:] == lost and "Cls3_新闻" in words["scenario"]
+    assert words["causes"][-5:] == lost
+    assert words["scenario"][:10] == [f"Cls{3 * number}_新闻" for number in range(10)]
     assert f"{100 * scores.breakdown['language']['CH']['TID_F1']:.1f}" in words["language"]
     ranked = sorted(scores.videos, key=lambda name: scores.videos[name]["TID_F1"])
     shown = [word for word in words["videos"] if word in ranked]

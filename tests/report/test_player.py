@@ -221,6 +221,8 @@ def test_the_details_change_no_box_and_foreign_keys_of_their_names_are_passed_ov
     content = json.loads(path.read_bytes())
     assert all(key.isdigit() for key in content)
     cue = content["6"][0]["cues"][0]
+    retyped = {**content, "6": [{**content["6"][0], "cues": [{**cue, "first_frame": "6"}]}]}
+    assert spot_details.read(json.dumps(retyped)) == spot_details.read(json.dumps(content))
     for foreign in ({"frame_size": {"w": 1}}, {"cues": "none"}, {"cues": [{**cue, "end": -1}]}):
         save_json(path, {**content, "6": [{**content["6"][0], **foreign}]})
         assert len(read_labels(path)[0]) and not spot_details.read(path.read_text("utf-8"))

@@ -51,7 +51,8 @@ function drawCrop(canvas, own) {
   const [long, tall] = [along, down].map((side) => Math.max(Math.hypot(...side), 1));
   const margin = CROP_MARGIN * Math.min(long, tall);
   const [width, height] = [long + 2 * margin, tall + 2 * margin];
-  const most = tall > 1.5 * long ? VERTICAL_CROP_HEIGHT : CROP_HEIGHT;
+  const isVertical = canvas.parentElement.classList.toggle("vertical", tall > 1.5 * long);
+  const most = isVertical ? VERTICAL_CROP_HEIGHT : CROP_HEIGHT;
   const zoom = Math.min(most / height, canvas.parentElement.clientWidth / width) * devicePixelRatio;
   [canvas.width, canvas.height] = [width, height].map((side) => Math.ceil(side * zoom));
   canvas.style.width = `${canvas.width / devicePixelRatio}px`;
