@@ -58,7 +58,7 @@ def save_charts(
         The files written, and notes on them.
     """
     with paper_style():
-        figures = {
+        figures: dict[str, Figure] = {
             "causes": _causes(overview),
             **{kind: _breakdown(parts) for kind, parts in overview.breakdowns.items()},
             "videos": _videos(overview),
