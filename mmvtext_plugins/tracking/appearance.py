@@ -11,6 +11,7 @@ from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.core.text import normalize
 from mmvtext_plugins.tracking.association import text_likeness, weighted
 from mmvtext_plugins.tracking.captions import LASTING_FRAMES, chain_heads
+from mmvtext_plugins.tracking.sampling import Sampling
 from mmvtext_plugins.tracking.settings import Settings
 from mmvtext_plugins.tracking.stillness import Motion
 
@@ -49,7 +50,8 @@ def with_returns_joined(table: TextTable, settings: Settings) -> TextTable:
     embeds = unit_vectors(np.add.reduceat(unit_vectors(table.embeds)[order], starts))
     texts = table.commonest_in_track(table.text.map(lambda text: normalize(text) or None))[firsts]
     motion = Motion(track, table.frame, Shapes.of(table.quad))
-    moving = np.flatnonzero(~(motion.still & (motion.rows >= LASTING_FRAMES)))
+    is_lasting = (motion.rows >= LASTING_FRAMES) | Sampling.of(table).sparse[firsts]
+    moving = np.flatnonzero(~(motion.still & is_lasting))
     by_end = moving[np.argsort(table.frame[lasts[moving]], kind="stable")]
     ends = table.frame[lasts[by_end]]
 

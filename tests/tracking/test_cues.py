@@ -91,6 +91,13 @@ def test_text_that_returns_gets_its_old_id(rows, settings, tracks):
     assert len(set(found.track)) == tracks and len(found) == len(rows)
 
 
+def test_a_caption_that_is_shown_again_is_new_on_sparse_input_too():
+    rows = TextTable.of(
+        [rect()] * 3, [0, 25, 50], text=["yes", "never", "yes"], embeds=LOOKS[[0, 1, 0]]
+    )
+    assert track_video(TextTracker(), rows).track.tolist() == [1, 2, 3]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_no_id_is_used_twice_in_a_frame(seed):
     rng = np.random.default_rng(seed)

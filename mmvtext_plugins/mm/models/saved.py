@@ -11,13 +11,14 @@ from mmengine.structures import InstanceData
 from mmocr.registry import MODELS
 
 from mmvtext_plugins.core.text import CAPTION
-from mmvtext_plugins.formats.catalog import read_labels
+from mmvtext_plugins.formats.catalog import require_label_files
+from mmvtext_plugins.formats.embeddings import find_embeds, read_with_embeds
 from mmvtext_plugins.mm.samples import place_of
 
 
 @MODELS.register_module()
 class SavedDetections(BaseModel):
-    """Gives the boxes and text in ``folder/<video>.json``, as an earlier test saved them.
+    """Gives the boxes, text and embeddings that an earlier test saved in ``folder``.
 
     As a spotter's detector, it lets several recognisers share one run of a real one.
     """
@@ -31,13 +32,16 @@ class SavedDetections(BaseModel):
             place = place_of(sample)
             if self._name != place.video.labels.name:
                 self._name = place.video.labels.name
-                (self._table,) = read_labels(self.folder / f"{self._name}.json")
+                (file,) = require_label_files(self.folder / f"{self._name}.json")
+                self._table = read_with_embeds(file, find_embeds([file])[0])
             rows = self._table[self._table.rows_of(place.frame)]
             sample.pred_instances = InstanceData(
                 polygons=list(rows.quad.reshape(-1, 8)), scores=torch.tensor(rows.score)
             )
             if rows.text.present.any():
                 sample.pred_instances.texts = rows.text.tolist()
+            if rows.embeds is not None:
+                sample.pred_instances.embeds = torch.tensor(rows.embeds)
             if rows.category.present.any():
                 is_caption = rows.category.test(CAPTION.__eq__)
                 sample.pred_instances.caption_scores = torch.from_numpy(is_caption).float()

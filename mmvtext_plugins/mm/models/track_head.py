@@ -144,6 +144,7 @@ def build_track_head(config: dict[str, Any]) -> Tracker:
     if kind != "TextTrackHead":  # left over from our config, where only the type was replaced
         settings.pop("preset", None)
     if isinstance(kind, str) and kind.startswith("mmdet."):
+        settings.pop("_scope_", None)  # which a config has if it is based on one of mmdet's
         return MMDetTracker(kind, settings)
     if isinstance(kind, str) and ":" in kind:
         kind = import_tracker(kind)
