@@ -25,12 +25,16 @@ def plain(images: Sequence[np.ndarray], truth: TextTable) -> Shown:
 
 def repeated(images: Sequence[np.ndarray], truth: TextTable) -> Shown:
     """Every fifth frame, with one word of the video painted over all that can be read."""
+    fifths = list(truth.frame_slices())[::5]
     readable = truth[~truth.text.test(is_unreadable)]
+    if not len(readable):
+        yield from ((frame, images[frame], truth[rows]) for frame, rows in fifths)
+        return
     shapes = Shapes.of(readable.quad)
     usual = np.argsort(shapes.long / shapes.short)[len(readable) // 2]
     word = rectify(images[readable.frame[usual]], readable.quad[usual])
     corners = np.float32([(0, 0), (1, 0), (1, 1), (0, 1)] * np.array(word.shape[1::-1]))
-    for frame, rows in list(truth.frame_slices())[::5]:
+    for frame, rows in fifths:
         image, boxes = images[frame].copy(), truth[rows]
         for quad in reading_order(boxes.quad[np.isin(boxes.track, readable.track)]):
             warp = cv2.getPerspectiveTransform(corners, np.float32(quad))
