@@ -50,7 +50,7 @@ CONDITIONS = {
     "leaves and returns": Condition("returning"),
     "leaves and returns, no readings": Condition("returning", reads=False),
 }
-# Each is the embeddings to use, and the settings that were best on 16 other videos.
+# Each names the embeddings to use, and the settings. The thresholds were chosen on 16 other videos.
 TRACKERS: dict[str, tuple[str | None, dict[str, Any]]] = {
     "place and text": (None, {}),
     "with memory=50": (None, {"memory": 50}),

@@ -46,9 +46,10 @@ class WithOurSecondPass(Roboflow):
         return TextTracker().finish(linked)
 
 
-def tuned_bytetrack() -> Any:
-    """Boxes are grown by half before they are compared, and one frame confirms a track."""
-    return trackers.ByteTrackTracker(minimum_consecutive_frames=1, iou=trackers.BIoU(0.5))
+def tuned_bytetrack(growth: float, **thresholds: float) -> WithOurSecondPass:
+    """Boxes are grown before they are compared, and one frame confirms a track."""
+    settings = {"minimum_consecutive_frames": 1, "iou": trackers.BIoU(growth), **thresholds}
+    return WithOurSecondPass(lambda: trackers.ByteTrackTracker(**settings))
 
 
 TRACKERS = {
@@ -58,7 +59,10 @@ TRACKERS = {
     "ByteTrack (trackers), with our second pass": lambda: WithOurSecondPass(
         trackers.ByteTrackTracker
     ),
-    "ByteTrack (trackers), tuned, with our second pass": lambda: WithOurSecondPass(tuned_bytetrack),
+    "the same, with BIoU(0.5) and one frame to confirm": lambda: tuned_bytetrack(0.5),
+    "the same, with BIoU(1.5) and lower score thresholds": lambda: tuned_bytetrack(
+        1.5, high_conf_det_threshold=0.3, track_activation_threshold=0.4
+    ),
     "OC-SORT (trackers)": lambda: Roboflow(trackers.OCSORTTracker),
     "ByteTrack (mmdet)": lambda: build_track_head({"type": "mmdet.ByteTracker"}),
 }
