@@ -116,7 +116,9 @@ def ablate(
     )
     has_embeds = any(video.embeds is not None for video, _ in videos)
 
-    runs = [run for run in itertools.product(kinds, combinations) if _has_cue(*run, has_embeds)]
+    runs = [
+        (kind, one) for kind in kinds for one in combinations if _has_cue(kind, one, has_embeds)
+    ]
     if not runs:
         raise InputError("no combination gives the tracker a cue that these detections have")
     is_small = workers is None and sum(len(video) for video, _ in videos) < _BOXES_FOR_PROCESSES

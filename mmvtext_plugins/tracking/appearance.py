@@ -33,7 +33,7 @@ def embed_likeness(first: np.ndarray, second: np.ndarray, threshold: float) -> n
     It is 0.5 at a cosine of ``threshold``, and NaN where either has no embedding.
     """
     likeness = 1 / (1 + np.exp((threshold - first @ second.T) / _SOFTNESS))
-    return np.where(first.any(1)[:, None] & second.any(1), likeness, np.nan)
+    return np.where(np.outer(first.any(1), second.any(1)), likeness, np.nan)
 
 
 def with_returns_joined(table: TextTable, settings: Settings) -> TextTable:
