@@ -11,6 +11,7 @@ model = dict(
         type="RAREDecoder",
         in_channels=128,
         hidden=64,
+        weight_alignment=1.0,
         dictionary=dict(with_start=True, with_end=True, same_start_end=True),
         module_loss=dict(type="LineAttentionLoss"),
         postprocessor=dict(type="AttentionPostprocessor"),
@@ -19,7 +20,8 @@ model = dict(
 
 test_pipeline = _base_.test_pipeline
 test_pipeline[1] = dict(type="Resize", scale=(128, 32), keep_ratio=False)
-train_dataloader = dict(dataset=dict(pipeline=test_pipeline))
+# Lines are stretched, so a batch of lines of one shape would show characters at only one scale.
+train_dataloader = dict(batch_sampler=None, dataset=dict(pipeline=test_pipeline))
 val_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 

@@ -10,4 +10,5 @@ val_dataloader = dict(
     sampler=dict(type="DefaultSampler", shuffle=False, round_up=False),
     dataset=dict(lines, pipeline=_base_.test_pipeline, rendered=200, test_mode=True),
 )
-train_cfg = dict(max_epochs=2)
+# Characters of every width take longer to learn than those of lines in their own shape.
+train_cfg = dict(max_epochs=6)

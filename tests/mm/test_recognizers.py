@@ -73,14 +73,14 @@ def test_a_closed_gate_leaves_only_the_feed_forward_part():
     assert not torch.allclose(layer(features), plain, atol=1e-3)
     torch.nn.init.constant_(layer.norms[-1][0].bias, -50)
     assert torch.allclose(layer(features), plain, atol=1e-3)
-    assert sum(isinstance(part, torch.nn.Conv2d) for part in layer.modules()) == 4
+    assert sum(isinstance(part, torch.nn.Conv2d) for part in layer.modules()) == 2 + 2 * 5
 
 
 @pytest.mark.parametrize("name", ["crnn", "grcnn", "rare"])
 def test_labels_that_cannot_be_learnt_give_a_finite_loss_and_are_counted(name):
     model, pictures = build(f"{name}_small"), torch.randn(3, 1, 32, 128)
     for texts in (["Exit", "a" * 60, "Ωx☃"], ["ab" * 30] * 3, ["", "", ""]):
-        (loss,) = model.loss(pictures, lines(*texts)).values()
+        loss = sum(model.loss(pictures, lines(*texts)).values())
         loss.backward()
         assert torch.isfinite(loss)
         assert all(torch.isfinite(weights.grad).all() for weights in model.parameters())

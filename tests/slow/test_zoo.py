@@ -39,6 +39,11 @@ def test_a_small_model_learns(model, videos, tmp_path):
     assert scores[f"paper/{key}"] >= least
 
 
+def test_the_small_rare_reads_video_after_its_first_stage(videos, tmp_path):
+    scores = train_and_test("rare_small_mmvtext_pretrain.py", tmp_path, *videos)
+    assert scores["paper/REC_ACC_ALL"] >= 0.6
+
+
 @pytest.mark.parametrize("model", DETECTORS + RECOGNIZERS)
 def test_a_full_size_config_trains_and_tests_in_16_gb(model, tmp_path):
     data = synthesize(tmp_path / "data", 4, 40)

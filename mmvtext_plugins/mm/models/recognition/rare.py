@@ -17,6 +17,8 @@ from torch.nn import functional
 _MARGIN = 0.05
 # How many features the attention can move on from one character to the next.
 _REACH = 16
+# How far a character usually is from its place in an even row, as a share of its width.
+_TOLERANCE = 0.3
 
 
 @MODELS.register_module()
@@ -25,7 +27,11 @@ class RARERectifier(BaseModule):
     spline. It starts as the identity. MMOCR's ``STN`` has ASTER's other locating network.
 
     Args:
+        in_channels: 1 for grey lines, and 3 for colour.
         size: Height and width of its input and its output.
+        channels: Those of each convolution of the locating network.
+        hidden: The width of its two fully connected layers.
+        points: The number of fiducial points.
         pooling: The locating network sees the line this many times smaller.
     """
 
@@ -70,10 +76,25 @@ class RARERectifier(BaseModule):
 class RAREDecoder(BaseDecoder):
     """A GRU that attends from its last state and its last attention weights, and is given its
     last character. It reads greedily.
+
+    Args:
+        in_channels: The number of channels that the encoder gives.
+        hidden: The size of the GRU's state.
+        weight_alignment: The weight of a loss that draws the attention to where each character
+            would be if all were equally wide. RARE has no such loss. Without it, the attention
+            needs far more than a few minutes of random text to learn where to look.
+        settings: Those of MMOCR's ``BaseDecoder``.
     """
 
-    def __init__(self, in_channels: int = 512, hidden: int = 256, **settings: Any) -> None:
+    def __init__(
+        self,
+        in_channels: int = 512,
+        hidden: int = 256,
+        weight_alignment: float = 0.0,
+        **settings: Any,
+    ) -> None:
         super().__init__(**settings)
+        self.weight_alignment = weight_alignment
         self.embedding = nn.Embedding(self.dictionary.num_classes, hidden)
         self.of_frame = nn.Linear(in_channels, hidden)
         self.of_state = nn.Linear(hidden, hidden, bias=False)
@@ -82,6 +103,11 @@ class RAREDecoder(BaseDecoder):
         self.energy = nn.Linear(hidden, 1, bias=False)
         self.gru = nn.GRU(in_channels + hidden, hidden)  # a GRUCell cannot be exported
         self.classify = nn.Linear(hidden, self.dictionary.num_classes)
+        # At the start, the output follows what the attention sees, and not the text before it.
+        with torch.no_grad():
+            self.embedding.weight.mul_(0.1)
+            self.gru.get_parameter("bias_ih_l0")[hidden : 2 * hidden] = -2  # the update gate
+            self.classify.weight.mul_(3)
 
     def _start(self, encoded: torch.Tensor) -> tuple[torch.Tensor, ...]:
         frames = encoded.squeeze(2).transpose(1, 2).contiguous()
@@ -105,14 +131,27 @@ class RAREDecoder(BaseDecoder):
         glimpse = (weights[..., None] * frames).sum(1)
         return self.gru(torch.cat([glimpse, character], 1)[None], state[None])[1][0], weights
 
-    def forward_train(self, feat: Any, out_enc: torch.Tensor, data_samples: Any) -> Any:
-        frames, keys, state, weights = self._start(out_enc)
-        given = self.embedding(self.module_loss.teacher_inputs(data_samples).to(out_enc.device))
-        states = []
+    def _teacher_forced(self, encoded: torch.Tensor, samples: Any) -> tuple[Any, torch.Tensor]:
+        """Each step's logits and attention weights, given the true characters before it."""
+        frames, keys, state, weights = self._start(encoded)
+        given = self.embedding(self.module_loss.teacher_inputs(samples).to(encoded.device))
+        states, attention = [], []
         for character in given.unbind(1):
             state, weights = self._step(frames, keys, state, weights, character)
             states.append(state)
-        return self.classify(torch.stack(states, 1))
+            attention.append(weights)
+        return self.classify(torch.stack(states, 1)), torch.stack(attention, 1)
+
+    def loss(self, feat: Any, out_enc: torch.Tensor, data_samples: Any) -> Any:
+        samples = self.module_loss.get_targets(data_samples)
+        logits, attention = self._teacher_forced(out_enc, samples)
+        losses = self.module_loss(logits, samples)
+        if self.weight_alignment:
+            losses["loss_alignment"] = self.weight_alignment * misalignment(attention, samples)
+        return losses
+
+    def forward_train(self, feat: Any, out_enc: torch.Tensor, data_samples: Any) -> Any:
+        return self._teacher_forced(out_enc, data_samples)[0]
 
     def forward_test(self, feat: Any, out_enc: torch.Tensor, data_samples: Any = None) -> Any:
         frames, keys, state, weights = self._start(out_enc)
@@ -127,3 +166,24 @@ class RAREDecoder(BaseDecoder):
                 if ended.all():
                     break
         return torch.stack(outputs, 1).softmax(2)
+
+
+def misalignment(attention: torch.Tensor, samples: Sequence[Any]) -> torch.Tensor:
+    """The mean -log of the attention that lies near each character, if all are equally wide.
+
+    Args:
+        attention: The weights, of shape (lines, steps, columns).
+        samples: The lines, each with its label's ``codes``.
+    """
+    _, steps, columns = attention.shape
+    attention = attention.float()
+    lengths = attention.new_tensor([len(sample.gt_text.codes) for sample in samples])[:, None]
+    widths = columns * attention.new_tensor([sample.get("valid_ratio", 1) for sample in samples])
+    pitch = widths[:, None] / lengths.clamp(min=1)
+    step, column = (
+        torch.arange(count, device=attention.device) + 0.5 for count in (steps, columns)
+    )
+    distance = (column - (step * pitch)[..., None]) / (_TOLERANCE * pitch[..., None]).clamp(min=1)
+    near = (attention * (-distance.square() / 2).exp()).sum(2)
+    is_character = step < lengths
+    return -((near + 1e-6).log() * is_character).sum() / is_character.sum().clamp(min=1)
