@@ -5,7 +5,7 @@ model = dict(
     det_head=dict(
         type="CaptionDBHead",
         module_loss=dict(shrink_ratio=0.7),
-        postprocessor=dict(shrink_ratio=0.7, mask_thr=0.6, min_text_score=0.7),
+        postprocessor=dict(shrink_ratio=0.7, mask_thr=0.6, min_kernel_width=1),
     )
 )
 train_dataloader = dict(dataset=dict(with_category=True))

@@ -14,7 +14,7 @@ model = dict(
         type="SteadyDBHead",
         in_channels=256,
         module_loss=dict(type="DBMapLoss"),
-        postprocessor=dict(type="DBQuadPostprocessor"),
+        postprocessor=dict(type="DBQuadPostprocessor", min_text_score=0.7, min_kernel_width=3),
     ),
 )
 

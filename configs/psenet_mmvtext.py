@@ -14,11 +14,16 @@ model = dict(
     ),
 )
 
+train_pipeline = _base_.train_pipeline
+train_pipeline[2] = dict(
+    type="RandomWarp", size=(736, 736), fit=(1333, 736), scale_range=(0.7, 1.3)
+)
+
 # Four batches of four make the paper's sixteen, in a quarter of the memory.
-train_dataloader = dict(batch_size=4)
+train_dataloader = dict(batch_size=4, dataset=dict(pipeline=train_pipeline))
 optim_wrapper = dict(
     type="OptimWrapper",
-    optimizer=dict(type="SGD", lr=1e-3, momentum=0.99, weight_decay=5e-4, nesterov=True),
+    optimizer=dict(type="SGD", lr=1e-3, momentum=0.99, weight_decay=5e-4),
     accumulative_counts=4,
 )
 # 48 epochs of 750 steps are PSENet's 36,000.

@@ -10,6 +10,8 @@ model = dict(
         hidden_dim=16,
         out_channel=3,
         module_loss=dict(type="PSEMapLoss", kernels=3, min_ratio=0.6),
-        postprocessor=dict(type="PSEQuadPostprocessor", upsample=2),
+        postprocessor=dict(
+            type="PSEQuadPostprocessor", upsample=2, min_kernel_area=5, min_text_area=64
+        ),
     ),
 )

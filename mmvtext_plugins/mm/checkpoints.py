@@ -16,11 +16,11 @@ from mmengine.optim.scheduler import OneCycleParamScheduler
 from mmengine.utils import digit_version
 
 from mmvtext_plugins.core.errors import InputError
+from mmvtext_plugins.mm.migrations import CHECKPOINT_FORMAT, migrate
 from mmvtext_plugins.runtime.extras import needs_extra
 from mmvtext_plugins.runtime.files import PathLike
 from mmvtext_plugins.runtime.hub import download
 
-CHECKPOINT_FORMAT = 2
 # As a checkpoint's name, this stands for the weights that PP-OCR's models are built with.
 PRETRAINED = "pretrained"
 # The only attributes that mmengine's checkpoints name: log statistics, and a schedule's curve.
@@ -71,22 +71,22 @@ class _ListedNamesOnly(pickle.Unpickler):
 
 
 def read_checkpoint(filename: PathLike, map_location: Any = "cpu") -> Any:
+    """Read a checkpoint, and convert it if an earlier release wrote it.
+
+    Args:
+        filename: The checkpoint's file.
+        map_location: Where its tensors go, as in ``torch.load``.
+
+    Returns:
+        The checkpoint's dict, in today's format.
+    """
     checkpoint = _unpickled(filename, map_location)
     if not isinstance(checkpoint, dict):
         raise InputError(f"{filename}: holds no named weights")
-    meta = checkpoint.get("meta", {})
-    if "characters" in meta and "mmvtext_format" not in meta:
-        _silence_unused_lstm(checkpoint)
+    if checkpoint.get("meta", {}).get("mmvtext_format", 1) > CHECKPOINT_FORMAT:
+        raise InputError(f"{filename}: was written by a newer release; upgrade mmvtext-plugins")
+    migrate(checkpoint)
     return checkpoint
-
-
-def _silence_unused_lstm(checkpoint: dict[str, Any]) -> None:
-    """The small CRNN of format 1 holds an LSTM that it never used. At zero, that adds nothing."""
-    config = str(checkpoint["meta"].get("cfg"))
-    if "crnn_small_mmvtext" in config or "ResidualLSTMEncoder" in config:
-        for key, weights in checkpoint["state_dict"].items():
-            if "encoder.lstm." in key:
-                weights.zero_()
 
 
 def _unpickled(filename: PathLike, map_location: Any) -> Any:
@@ -134,10 +134,18 @@ def load_backbone(backbone: torch.nn.Module, source: str) -> None:
 
 
 def unfit_weights(model: torch.nn.Module, saved: dict[str, Any], prefix: str = "") -> list[str]:
-    """The names of the model's weights that ``saved`` lacks, or has in another shape."""
+    """The names of the model's weights that ``saved`` lacks, or has in another shape.
+
+    A module that takes a size from the checkpoint has a method ``shapes_for(saved, prefix)``.
+    """
+    shapes = {key: value.shape for key, value in model.state_dict().items()}
+    for name, module in model.named_modules():
+        if hasattr(module, "shapes_for"):
+            own = module.shapes_for(saved, f"{prefix}{name}.")
+            shapes.update((f"{name}.{key}", shape) for key, shape in own.items())
     return [
         key
-        for key, value in model.state_dict().items()
-        if getattr(saved.get(prefix + key), "shape", None) != value.shape
+        for key, shape in shapes.items()
+        if getattr(saved.get(prefix + key), "shape", None) != shape
         and not key.endswith("num_batches_tracked")
     ]

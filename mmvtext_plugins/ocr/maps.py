@@ -50,12 +50,15 @@ class DBDecoder:
     A second map, if there is one, is the chance of a caption.
 
     Attributes:
+        mask_thr: A pixel above this chance belongs to a shrunk line.
+        min_text_score: A line whose pixels have a lower mean chance is dropped.
+        min_kernel_width: A line that is thinner before it grows, in pixels, is dropped.
         unclip_ratio: DB's own rule for growing, which gives a long line back too thin.
         shrink_ratio: If set, this shrinking of the targets is undone exactly instead.
     """
 
     mask_thr: float = 0.3
-    min_text_score: float = 0.3
+    min_text_score: float = 0.7
     min_kernel_width: float = 1
     unclip_ratio: float = 1.5
     shrink_ratio: Optional[float] = None
@@ -98,13 +101,15 @@ class PSEDecoder:
 
     Attributes:
         upsample: 4 is the paper's PSENet-1s, and 1 its quicker PSENet-4s.
-        min_kernel_area, min_text_area: In pixels of the network's input.
+        min_text_score: A line whose pixels have a lower mean chance is dropped.
+        min_kernel_area, min_text_area: A line is dropped if its smallest kernel, or all of it,
+            covers fewer pixels of the network's input.
     """
 
     upsample: int = 4
     min_text_score: float = 0.85
-    min_kernel_area: float = 5
-    min_text_area: float = 64
+    min_kernel_area: float = 16
+    min_text_area: float = 16
 
     def __call__(self, logits: np.ndarray) -> Found:
         pixel = _PSE_STRIDE / self.upsample
@@ -163,6 +168,12 @@ class EASTDecoder:
     The maps are the score, the distances to the top, right, bottom and left edges, and the angle.
     A box joins the run before it if it overlaps that run's last box, where the paper tests the
     run's mean so far; so whole rows are merged at once.
+
+    Attributes:
+        score_thr: A pixel above this score gives a box.
+        merge_thr: Neighbouring boxes are merged above this IoU.
+        nms_thr: Of two merged boxes above this IoU, the weaker is dropped.
+        min_pixels: A box that fewer pixels gave is dropped.
     """
 
     score_thr: float = 0.8

@@ -130,9 +130,9 @@ def test_easts_loss_by_hand():
     share = (preds[:, 0] == 2).float().mean().item()
     preds[:, 0], preds[:, 1:5], preds[:, 5] = 0.5, preds[:, 1:5] * 2, 0.3
     wanted = {
-        "loss_score": 2 * (1 - share) * np.log(2),
-        "loss_box": np.log(4),
-        "loss_angle": 10 * (1 - np.cos(0.3)),
+        "loss_score": 1 - share / (0.5 + share),
+        "loss_box": 100 * share * np.log(4),
+        "loss_angle": 100 * share * 20 * (1 - np.cos(0.3)),
     }
     assert {key: float(term) for key, term in loss(preds, samples).items()} == pytest.approx(
         wanted, rel=1e-3

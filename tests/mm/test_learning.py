@@ -23,7 +23,7 @@ STEPS = {
     "dbnet": 200,
     "captiondb": 200,
     "psenet": 50,
-    "east": 150,
+    "east": 250,
     "crnn": 200,
     "grcnn": 200,
     "rare": 150,

@@ -22,6 +22,8 @@ from mmvtext_plugins.ocr.maps import EAST_STRIDE
 
 _IGNORED, _BACKGROUND, _TEXT = range(3)
 _USUAL_DISTANCE, _FURTHEST = 16, 4096
+_GEOMETRY_AGAINST_DICE = 100
+_EPSILON = 1e-5
 
 
 @MODELS.register_module()
@@ -43,7 +45,12 @@ class VGG16Stem(BaseModule):
 
 @MODELS.register_module()
 class EASTMerge(BaseModule):
-    """From the coarsest map down: double it, join the next, then convolve 1 x 1 and 3 x 3."""
+    """EAST's neck. From the coarsest map down, it doubles a map, joins the next, and convolves.
+
+    Args:
+        in_channels: The channels of the backbone's maps, from the finest to the coarsest.
+        channels: The channels after each merge.
+    """
 
     def __init__(self, in_channels: Sequence[int], channels: Sequence[int] = (128, 64, 32)) -> None:
         super().__init__()
@@ -69,7 +76,12 @@ class EASTMerge(BaseModule):
 
 @MODELS.register_module()
 class EASTHead(BaseTextDetHead):
-    """Six maps: the score, the distances to the top, right, bottom and left, and the angle."""
+    """EAST's head. It gives the score, the distances to the four edges, and the angle.
+
+    Args:
+        in_channels: The number of channels that the neck gives.
+        settings: Those of MMOCR's ``BaseTextDetHead``.
+    """
 
     def __init__(self, in_channels: int = 32, **settings: Any) -> None:
         super().__init__(init_cfg={"type": "Normal", "layer": "Conv2d", "std": 0.01}, **settings)
@@ -85,28 +97,41 @@ class EASTHead(BaseTextDetHead):
 
 @MODELS.register_module()
 class EASTMapLoss(MapLoss):
-    """Balanced cross-entropy on the score, and on text pixels -log IoU and 1 - cos of the angle.
+    """Dice loss on the score, and on text pixels -log IoU and 1 - cos of the angle.
+
+    It is the loss of argman/EAST, multiplied by 100 so that the log can show it.
 
     Args:
         shrink: The share of a box's shorter side by which each edge moves in for the score map.
+        weight_geometry: The weight of the box and angle terms together.
+        weight_angle: The weight of the angle term against the box term.
+        min_sidelength: A box with a side shorter than this many pixels is ignored.
     """
 
     def __init__(
-        self, shrink: float = 0.3, weight_geometry: float = 1.0, weight_angle: float = 10.0
+        self,
+        shrink: float = 0.3,
+        weight_geometry: float = 1.0,
+        weight_angle: float = 20.0,
+        min_sidelength: float = 10,
     ) -> None:
         super().__init__()
         self.shrink, self.weight_geometry, self.weight_angle = shrink, weight_geometry, weight_angle
+        self.min_sidelength = min_sidelength
+
+    def _is_ignored(self, box: Box) -> bool:
+        return box.ignored or min(box.width, box.height) < self.min_sidelength
 
     def draw(self, boxes: list[Box], shape: tuple[int, int]) -> np.ndarray:
         size = [-(-side // EAST_STRIDE) for side in shape]
         maps = np.zeros((6, *size), np.float32)
         maps[0] = _BACKGROUND
-        for box in sorted(boxes, key=lambda box: box.ignored):
+        for box in sorted(boxes, key=self._is_ignored):
             corners = cv2.boxPoints(cv2.minAreaRect(box.quad.astype(np.float32)))
             rectangle = reading_order(corners[None])[0]
             window, depths = box._replace(quad=rectangle).depths(size, stride=EAST_STRIDE)
             part = maps[(slice(None), *window)]
-            if box.ignored:
+            if self._is_ignored(box):
                 part[0, depths.min(0) > 0] = _IGNORED
                 continue
             shrunk = depths.min(0) > self.shrink * min(box.width, box.height)
@@ -117,23 +142,19 @@ class EASTMapLoss(MapLoss):
 
     def forward(self, preds: torch.Tensor, samples: Any) -> dict[str, torch.Tensor]:
         targets = self.targets(samples, preds.shape[2:], preds.device)
-        text, background = targets[0] == _TEXT, targets[0] == _BACKGROUND
-        positives = text.sum().clamp(min=1)
-        # Each class weighs the other's share; over the text's pixels, so that the scale is steady.
-        share = positives / (positives + background.sum())
-        score = preds[:, 0].clamp(1e-6, 1 - 1e-6)
-        entropy = (1 - share) * score[text].log().sum() + share * (
-            (-score).log1p() * background
-        ).sum()
+        text, score = targets[0] == _TEXT, preds[:, 0] * (targets[0] != _IGNORED)
+        dice = 2 * score[text].sum() / (score.sum() + text.sum() + _EPSILON)
 
         said, true = preds.transpose(0, 1)[1:, text], targets[1:, text]
         shared = _area(torch.minimum(said[:4], true[:4]))
         iou = (shared + 1) / (_area(said) + _area(true) - shared + 1)
         turned = 1 - (said[4] - true[4]).cos()
+        # The mean is over all pixels, and not only those of text.
+        of_a_pixel = self.weight_geometry * _GEOMETRY_AGAINST_DICE / text.numel()
         return {
-            "loss_score": -entropy / positives,
-            "loss_box": self.weight_geometry * -iou.log().sum() / positives,
-            "loss_angle": self.weight_geometry * self.weight_angle * turned.sum() / positives,
+            "loss_score": 1 - dice,
+            "loss_box": of_a_pixel * -iou.log().sum(),
+            "loss_angle": of_a_pixel * self.weight_angle * turned.sum(),
         }
 
 

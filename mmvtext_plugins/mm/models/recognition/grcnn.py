@@ -12,16 +12,23 @@ from torch import nn
 
 
 class GatedRecurrentConv(nn.Module):
-    """x(t) = ReLU(BN(w_f * u) + BN(BN(w_r * x(t-1)) G(t))), under the gate
-    G(t) = sigmoid(BN(g_f * u) + BN(g_r * x(t-1))). Steps share the kernels, and no BN.
+    """A convolution that refines its output in several steps, each under a gate.
+
+    x(t) = ReLU(BN(w_f * u) + BN(BN(w_r * x(t-1)) G(t))), with the gate
+    G(t) = sigmoid(BN(g_f * u) + BN(g_r * x(t-1))). As in the authors' code, each step has its own
+    w_r and g_r.
     """
 
     def __init__(self, in_channels: int, channels: int, steps: int) -> None:
         super().__init__()
         self.feed = nn.Conv2d(in_channels, channels, 3, padding=1, bias=False)
-        self.recur = nn.Conv2d(channels, channels, 3, padding=1, bias=False)
+        self.recur = nn.ModuleList(
+            nn.Conv2d(channels, channels, 3, padding=1, bias=False) for _ in range(steps)
+        )
         self.gate_feed = nn.Conv2d(in_channels, channels, 1, bias=False)
-        self.gate_recur = nn.Conv2d(channels, channels, 1, bias=False)
+        self.gate_recur = nn.ModuleList(
+            nn.Conv2d(channels, channels, 1, bias=False) for _ in range(steps)
+        )
         self.first_norm = nn.BatchNorm2d(channels)
         self.norms: Any = nn.ModuleList(
             nn.ModuleList(nn.BatchNorm2d(channels) for _ in range(5)) for _ in range(steps)
@@ -30,18 +37,21 @@ class GatedRecurrentConv(nn.Module):
     def forward(self, features: torch.Tensor) -> Any:
         fed, gate_fed = self.feed(features), self.gate_feed(features)
         state = self.first_norm(fed).relu()
-        for of_gate_fed, of_gate_state, of_fed, of_state, of_gated in self.norms:
-            gate = (of_gate_fed(gate_fed) + of_gate_state(self.gate_recur(state))).sigmoid()
-            state = (of_fed(fed) + of_gated(of_state(self.recur(state)) * gate)).relu()
+        for recur, gate_recur, norms in zip(self.recur, self.gate_recur, self.norms):
+            of_gate_fed, of_gate_state, of_fed, of_state, of_gated = norms
+            gate = (of_gate_fed(gate_fed) + of_gate_state(gate_recur(state))).sigmoid()
+            state = (of_fed(fed) + of_gated(of_state(recur(state)) * gate)).relu()
         return state
 
 
 @MODELS.register_module()
 class GRCNN(BaseModule):
-    """Turns a line of 100 x 32 into 26 features.
+    """GRCNN's backbone, which turns a line of 100 x 32 into 26 features.
 
     Args:
+        in_channels: 1 for grey lines, and 3 for colour.
         channels: Of the first convolution, the three gated layers and the last convolution.
+        steps: The number of recurrent steps in each gated layer.
         stem_stride: 2 halves the line before the first pooling, in place of the second.
     """
 
