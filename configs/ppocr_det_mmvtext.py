@@ -19,7 +19,6 @@ test_pipeline[1] = dict(type="PPOCRResize")
 
 train_dataloader = dict(
     batch_size=4,
-    num_workers=1,
     sampler=dict(samples_per_epoch=1_000, run_length=4),
     dataset=dict(pipeline=train_pipeline, with_category=True),
 )

@@ -16,7 +16,6 @@ test_pipeline = [load, dict(type="PPOCRResizeLine"), *label_and_pack]
 
 train_dataloader = dict(
     batch_size=16,
-    num_workers=1,
     sampler=dict(type="TrackSampler", samples_per_epoch=1_600, keyframes=True),
     batch_sampler=dict(type="WidthBatchSampler"),
     dataset=dict(pipeline=train_pipeline, jitter=0.12),

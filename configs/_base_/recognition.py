@@ -31,15 +31,16 @@ test_pipeline = [
 
 train_dataloader = dict(
     batch_size=64,
-    num_workers=2,
+    num_workers="auto",
+    collate_fn=dict(type="line_collate"),
     persistent_workers=False,
     sampler=dict(type="FrameSampler", samples_per_epoch=128_000),
     dataset=dict(type="MMVTextRecogDataset", split="train", pipeline=train_pipeline),
 )
-# One line a batch: padding would make a reading depend on its neighbours.
 val_dataloader = dict(
-    batch_size=1,
-    num_workers=1,
+    batch_size=256,
+    num_workers="auto",
+    collate_fn=dict(type="line_collate"),
     sampler=dict(type="VideoSampler"),
     dataset=dict(
         type="MMVTextRecogDataset",
@@ -50,12 +51,16 @@ val_dataloader = dict(
     ),
 )
 test_dataloader = dict(
-    batch_size=1,
-    num_workers=1,
+    batch_size=256,
+    num_workers="auto",
+    collate_fn=dict(type="line_collate"),
     sampler=dict(type="VideoSampler"),
     dataset=dict(type="MMVTextRecogDataset", split="test", test_mode=True, pipeline=test_pipeline),
 )
 
+# These loops split a batch by shape, since padding would make a reading depend on its neighbours.
+val_cfg = dict(type="LineValLoop")
+test_cfg = dict(type="LineTestLoop")
 val_evaluator = dict(type="LineRecognitionMetric")
 test_evaluator = dict(type="LineRecognitionMetric")
 

@@ -10,13 +10,12 @@ test_pipeline[1] = dict(
 
 train_dataloader = dict(
     batch_size=32,
-    num_workers=0,
     sampler=dict(samples_per_epoch=16_000, run_length=1),
     batch_sampler=dict(type="WidthBatchSampler"),
     dataset=dict(pipeline=test_pipeline, jitter=0.12, in_memory=True),
 )
-val_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline, max_frames=10))
-test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
+val_dataloader = dict(dataset=dict(pipeline=test_pipeline, max_frames=10))
+test_dataloader = dict(dataset=dict(pipeline=test_pipeline))
 
 train_cfg = dict(max_epochs=5)
 optim_wrapper = dict(

@@ -7,8 +7,17 @@ with needs_extra("mm"):
 
     compat.repair_stack()  # before anything imports mmocr or mmdet
 
-    from mmvtext_plugins.mm import datasets, hooks, loaders, metrics, models, speed, visualization
+    from mmvtext_plugins.mm import (
+        datasets,
+        hooks,
+        line_loops,
+        loaders,
+        metrics,
+        models,
+        speed,
+        visualization,
+    )
 
     loaders.extend_runner()
 
-__all__ = ["datasets", "hooks", "metrics", "models", "speed", "visualization"]
+__all__ = ["datasets", "hooks", "line_loops", "metrics", "models", "speed", "visualization"]

@@ -4,6 +4,7 @@ from mmvtext_plugins.mm.datasets.augmentation import RandomColor, RandomWarp
 from mmvtext_plugins.mm.datasets.clips import MMVTextClipDataset
 from mmvtext_plugins.mm.datasets.columns import RandomColumn
 from mmvtext_plugins.mm.datasets.detection import MMVTextDataset
+from mmvtext_plugins.mm.datasets.line_collation import line_collate
 from mmvtext_plugins.mm.datasets.loading import LoadVideoFrame
 from mmvtext_plugins.mm.datasets.ppocr_inputs import PPOCRResize, PPOCRResizeLine, RandomLineDamage
 from mmvtext_plugins.mm.datasets.pretraining import PretrainingLines
@@ -40,4 +41,5 @@ __all__ = [
     "VideoBatchSampler",
     "VideoSampler",
     "WidthBatchSampler",
+    "line_collate",
 ]

@@ -14,25 +14,34 @@ from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.exports import MMOCR_METAINFO
 from mmvtext_plugins.mm.datasets.base import VideoTextDataset
+from mmvtext_plugins.mm.datasets.crop_cache import Crop, CropCache, crop_around
 from mmvtext_plugins.runtime.parallel import progress
 from mmvtext_plugins.video.pool import read_frame
 
 
 @DATASETS.register_module()
 class MMVTextRecogDataset(VideoTextDataset):
-    """One sample for each readable box. See :class:`VideoTextDataset` for the other settings.
+    """One sample for each readable box.
 
     Args:
         jitter: Move each edge at random by up to this share of the line's height, as a
             detector would.
-        in_memory: Cut every line out once at the start. Much the quickest for a small dataset.
+        in_memory: Cut every line out at the start, and keep it in memory. For a small dataset.
+        cache_gb: Otherwise, training keeps the lines that it has cut on disk, under
+            ``$MMVTEXT_CACHE``, up to this many gigabytes. 0 reads every line from its video.
+        settings: Those of :class:`VideoTextDataset`.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = MMOCR_METAINFO["textrecog"]
 
-    def __init__(self, jitter: float = 0.0, in_memory: bool = False, **settings: Any) -> None:
-        self.jitter, self.in_memory = jitter, in_memory
-        self._patches: dict[tuple[int, int], tuple[np.ndarray, np.ndarray]] = {}
+    def __init__(
+        self, jitter: float = 0.0, in_memory: bool = False, cache_gb: float = 100, **settings: Any
+    ) -> None:
+        if not isinstance(cache_gb, (int, float)) or not cache_gb >= 0:
+            raise InputError(f"cache_gb is a number of gigabytes, or 0, not {cache_gb!r}")
+        self.jitter, self.in_memory, self.cache_gb = jitter, in_memory, cache_gb
+        self._crops: dict[tuple[int, int], Crop] = {}
+        self._cache: CropCache | None = None
         super().__init__(**settings)
 
     def items_of(self, table: TextTable) -> np.ndarray:
@@ -42,7 +51,10 @@ class MMVTextRecogDataset(VideoTextDataset):
         if not self._fully_initialized:
             super().full_init()
             if self.in_memory:
-                self._cut_patches()
+                self._cut_crops()
+            elif self.cache_gb and self.is_for_training:
+                paths = [video.pixels for video in self.videos]
+                self._cache = CropCache(paths, self.tables, self.jitter, self.cache_gb * 1e9)
 
     def aspect_ratios(self) -> np.ndarray:
         """Each sample's long side over its short side."""
@@ -61,42 +73,30 @@ class MMVTextRecogDataset(VideoTextDataset):
 
     def describe(self, video: int, item: int) -> dict[str, Any]:
         table = self.tables[video]
+        info = {"frame_index": int(table.frame[item]), "instances": [{"text": table.text[item]}]}
         quad = table.quad[item]
-        if self.jitter:
-            quad = jittered(quad, self.jitter)
-        info = {
-            "frame_index": int(table.frame[item]),
-            "instances": [{"text": table.text[item]}],
-            "quad": quad,
-        }
-        if (video, item) in self._patches:
-            patch, corner = self._patches[video, item]
-            info.update(img=patch, quad=quad - corner)
-        return info
+        crop = self._cache.crop(video, item) if self._cache else self._crops.get((video, item))
+        if crop:
+            info["img"], quad = crop
+        return {**info, "quad": jittered(quad, self.jitter) if self.jitter else quad}
 
-    def _cut_patches(self) -> None:
+    def _cut_crops(self) -> None:
         for video in progress(range(len(self.videos)), "cutting lines", len(self.videos), "video"):
             with suppress(InputError):  # a damaged frame is reported when it is drawn
-                self._cut_patches_of(video)
+                self._cut_crops_of(video)
 
-    def _cut_patches_of(self, video: int) -> None:
+    def _cut_crops_of(self, video: int) -> None:
         table = self.tables[video]
         shown, image = -1, np.empty((0, 0))
         for row in np.sort(self.sample_item[self.sample_video == video]).tolist():
             if table.frame[row] != shown:
                 shown = int(table.frame[row])
                 image = read_frame(self.videos[video].pixels, shown)
-            quad, size = table.quad[row], np.array(image.shape[1::-1])
-            margin = 2 + 2 * self.jitter * np.ptp(quad, axis=0).min()
-            start = np.clip(quad.min(0) - margin, 0, size - 1).astype(int)
-            stop = np.clip(quad.max(0) + margin + 1, start + 1, size).astype(int)
-            self._patches[video, row] = (
-                image[start[1] : stop[1], start[0] : stop[0]].copy(),
-                start,
-            )
+            self._crops[video, row] = crop_around(image, table.quad[row], self.jitter)
 
 
 def jittered(quad: np.ndarray, share: float) -> np.ndarray:
+    """``quad`` with each edge moved at random, by up to ``share`` of the line's height."""
     quad = reading_order(quad[None])[0]
     reach = share * min(side_lengths(quad))
     left, top, right, bottom = np.random.uniform(-reach, reach, 4)

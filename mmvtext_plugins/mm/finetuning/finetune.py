@@ -168,7 +168,8 @@ def _stages(
 
     in_memory = holdout.training_frames <= _MOST_FRAMES_IN_MEMORY
     return {
-        "recognizer": stage("recognizer", "ppocr_rec_mmvtext.py", in_memory=in_memory),
+        # A run of minutes reads too few of a large dataset's lines to gain from the disk cache.
+        "recognizer": stage("recognizer", "ppocr_rec_mmvtext.py", in_memory=in_memory, cache_gb=0),
         "detector": stage("detector", "ppocr_det_mmvtext.py"),
     }
 
