@@ -18,6 +18,6 @@ with needs_extra("mm"):
         visualization,
     )
 
-    loaders.extend_runner()
+    loaders.fit_every_loader()
 
 __all__ = ["datasets", "hooks", "line_loops", "metrics", "models", "speed", "visualization"]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import os
-from typing import Any, Callable
+from typing import Any
 
 from mmengine.device import get_device
 from mmengine.runner import Runner
@@ -19,14 +18,19 @@ AUTO = "auto"
 _MOST_WORKERS, _MOST_WORKERS_ON_ONE_VIDEO = 12, 4
 # Without a GPU the network needs the cores, and loading is a small part of the work.
 _CPU_CORES_FOR_A_WORKER = 4
-# A CPU is no faster on a batch of whole frames, which only takes more memory.
+# A CPU gains little from a batch of whole frames, and with a large network it is slower.
 _GPU_TEST_BATCH = 8
 
 
-def extend_runner() -> None:
-    """Make every runner build its loaders by :func:`fitted_loader`, and accept a frozen model."""
-    Runner.build_dataloader = staticmethod(_with_fitted_loader(Runner.build_dataloader))
-    Runner.wrap_model = _unless_frozen(Runner.wrap_model)
+def fit_every_loader() -> None:
+    """Make MMEngine's runner pass each loader's config through :func:`fitted_loader`."""
+    build = Runner.build_dataloader
+
+    def build_dataloader(dataloader: Any, *arguments: Any, **settings: Any) -> Any:
+        loader = fitted_loader(dataloader) if isinstance(dataloader, dict) else dataloader
+        return build(loader, *arguments, **settings)
+
+    Runner.build_dataloader = staticmethod(build_dataloader)
 
 
 def loader_workers() -> int:
@@ -79,24 +83,3 @@ def _class_of(part: Any, registry: Any) -> type:
     kind = part.get("type") if isinstance(part, dict) else type(part)
     kind = registry.get(kind) if isinstance(kind, str) else kind
     return kind if isinstance(kind, type) else object
-
-
-def _with_fitted_loader(build: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(build)
-    def build_dataloader(dataloader: Any, *arguments: Any, **settings: Any) -> Any:
-        loader = fitted_loader(dataloader) if isinstance(dataloader, dict) else dataloader
-        return build(loader, *arguments, **settings)
-
-    return build_dataloader
-
-
-def _unless_frozen(wrap: Callable[..., Any]) -> Callable[..., Any]:
-    """torch's distributed wrapper refuses a model with nothing to train, even to test it."""
-
-    @functools.wraps(wrap)
-    def wrap_model(self: Any, model_wrapper_cfg: Any, model: Any) -> Any:
-        if self.distributed and not any(weights.requires_grad for weights in model.parameters()):
-            return model.to(get_device())
-        return wrap(self, model_wrapper_cfg, model)
-
-    return wrap_model

@@ -10,6 +10,7 @@ from typing import Any, Iterator
 import torch
 from mmengine.dist import all_gather_object
 from mmengine.hooks import Hook
+from mmocr.models.textrecog.recognizers import BaseRecognizer
 from mmocr.registry import HOOKS
 
 LOADING, DETECTION, RECOGNITION, TRACKING = "loading", "detection", "recognition", "tracking"
@@ -63,7 +64,8 @@ class SpeedHook(Hook):
 
     def before_test_epoch(self, runner: Any) -> None:
         self._watch, self._count = _Stopwatch(), 0
-        self._reads_lines = hasattr(runner.test_dataloader.dataset, "aspect_ratios")
+        model = getattr(runner.model, "module", runner.model)
+        self._reads_lines = isinstance(model, BaseRecognizer)
         _running[:] = [self._watch]
         self._watch.switch(LOADING)
 

@@ -50,8 +50,7 @@ STEPS = {
 
 
 @pytest.fixture(autouse=True)
-def seeded(monkeypatch):
-    monkeypatch.setattr(np, "int0", np.intp, raising=False)
+def seeded():
     init_default_scope("mmocr")
     np.random.seed(0)
     random.seed(0)

@@ -216,6 +216,12 @@ def test_either_checkpoint_can_be_the_named_one(make_runner, trained, named):
         )
 
 
+def test_a_recognisers_speed_is_in_lines(make_runner, trained):
+    scores = make_runner("crnn_small_mmvtext.py", {"load_from": trained["crnn"]}).test()
+    speeds = {key for key in scores if not key.startswith("paper/")}
+    assert speeds == {"LPS/overall", "LPS/loading", "LPS/recognition"}
+
+
 def test_a_random_network_is_never_scored(make_runner, trained, tmp_path):
     detector = str(find_checkpoint(trained["dbnet"]))
     with pytest.raises(InputError, match="no weights for its recognizer"):

@@ -25,8 +25,10 @@ def repair_stack() -> None:
     # These import mmocr, which may be impossible without the first two repairs.
     from mmvtext_plugins.mm.compat.inferencer import repair_inferencer
     from mmvtext_plugins.mm.compat.mmocr_models import repair_models
+    from mmvtext_plugins.mm.compat.transforms import repair_transforms
 
     repair_models()
+    repair_transforms()
     repair_inferencer()
     if "/mmocr/.mim/tools/" in Path(sys.argv[0] if sys.argv else "").as_posix():
         show_input_errors_plainly()  # the program is MMOCR's script, and not a user's own

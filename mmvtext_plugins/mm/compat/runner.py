@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from mmengine.device import get_device
 from mmengine.model import MMDistributedDataParallel
-from mmengine.runner import CheckpointLoader
+from mmengine.runner import CheckpointLoader, Runner
 from mmengine.runner import runner as runner_module
 
 from mmvtext_plugins.mm.checkpoints import PRETRAINED, read_checkpoint
@@ -25,6 +25,7 @@ def repair_runner() -> None:
         _distribute_over_gloo()
     elif get_device() == "cuda":
         _check_gpus_before_distributing()
+    _leave_frozen_models_unwrapped()
     _save_checkpoints_whole()
 
 
@@ -67,6 +68,18 @@ def _check_gpus_before_distributing() -> None:
         init_dist(launcher, **settings)
 
     runner_module.init_dist = init_dist_on_own_gpu
+
+
+def _leave_frozen_models_unwrapped() -> None:
+    """Test a model with nothing to train in several processes, where torch's wrapper refuses it."""
+    wrap = Runner.wrap_model
+
+    def wrap_model(self: Any, model_wrapper_cfg: Any, model: Any) -> Any:
+        if self.distributed and not any(weights.requires_grad for weights in model.parameters()):
+            return model.to(get_device())
+        return wrap(self, model_wrapper_cfg, model)
+
+    Runner.wrap_model = wrap_model
 
 
 def _save_checkpoints_whole() -> None:

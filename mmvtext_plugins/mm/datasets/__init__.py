@@ -18,9 +18,6 @@ from mmvtext_plugins.mm.datasets.samplers import (
     VideoSampler,
     WidthBatchSampler,
 )
-from mmvtext_plugins.mm.datasets.stock_transforms import repair_stock_transforms
-
-repair_stock_transforms()
 
 __all__ = [
     "FrameSampler",

@@ -13,7 +13,7 @@ Results = Dict[str, Any]
 _BOX_KEYS = "gt_bboxes", "gt_bboxes_labels", "gt_ignored", "gt_ignore_flags", "gt_texts"
 
 
-def repair_stock_transforms() -> None:
+def repair_transforms() -> None:
     """Wrap the three methods in place, so that a transform inside a wrapper is repaired too."""
     for kind, method, repair in (
         (TextDetRandomCropFlip, "_random_crop_flip_polygons", _flip_with_labels),
