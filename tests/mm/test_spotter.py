@@ -7,7 +7,15 @@ import torch
 from mmengine.structures import InstanceData
 from support import CONFIGS, ROOT, rect
 
-from mmvtext_plugins import InputError, evaluate, extract, read_labels, spot_files, track
+from mmvtext_plugins import (
+    InputError,
+    evaluate,
+    extract,
+    load_models,
+    read_labels,
+    spot_files,
+    track,
+)
 from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.mm import metrics as metrics_module
 from mmvtext_plugins.mm.checkpoints import read_checkpoint
@@ -258,6 +266,7 @@ def test_a_trained_pair_serves_spot(trained, dataset, tmp_path):
     )
     (outcome,) = spot_files(next(dataset.rglob("*.mp4")), tmp_path, tmp_path / "pair.py")
     assert outcome.error is None and len(read_labels(outcome.files[0])[0].labelled_frames) == 12
+    assert load_models(tmp_path / "pair.py").fills_its_input
     with pytest.raises(InputError, match="not a spotter's config"):
         spot_files(dataset, tmp_path, CONFIGS / "dbnet_small_mmvtext.py")
 

@@ -14,6 +14,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
+from mmvtext_plugins.mm.datasets.ppocr_inputs import PPOCRResize
 from mmvtext_plugins.mm.samples import found_in
 from mmvtext_plugins.mm.speed import DETECTION, RECOGNITION, timed
 from mmvtext_plugins.ocr.maps import Found
@@ -36,6 +37,8 @@ class SpotterModels:
     def __init__(self, spotter: Any, pipeline: Sequence[Any], settings: str = "") -> None:
         self._spotter, self._settings = spotter, settings
         self._pipeline = Compose(with_video_loader(list(pipeline)))
+        steps = self._pipeline.transforms
+        self.fills_its_input = not any(isinstance(step, PPOCRResize) for step in steps)
         # The engine detects in a second thread. Each network uses all of the device, so they take
         # turns, which also lets each be timed.
         self._turn = threading.Lock()
