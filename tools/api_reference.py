@@ -105,9 +105,8 @@ def _entries(
             function = getattr(method, "__func__", getattr(method, "fget", method))
             if inspect.isfunction(function) and function.__doc__ and method_name[0] != "_":
                 called = not isinstance(method, property)
-                yield f"#### `{_signature(method_name, function) if called else method_name}`".replace(
-                    "\n    ", " "
-                )
+                title = _signature(method_name, function) if called else method_name
+                yield f"#### `{' '.join(title.split())}`"
                 yield _markdown(function.__doc__)
 
 
@@ -125,7 +124,7 @@ def _signature(name: str, function: Any) -> str:
     return textwrap.fill(f"{name}({call})", 100, subsequent_indent="    ")
 
 
-def _markdown(docstring: str) -> str:
+def _markdown(docstring: str | None) -> str:
     def section(match: re.Match[str]) -> str:
         title, body = match[1], textwrap.dedent(match[2]).strip()
         if title.startswith("Example"):
@@ -136,7 +135,7 @@ def _markdown(docstring: str) -> str:
         bullets = (re.sub(r"^(?:- )?([\w*, ]+):", r"- `\1`:", item) for item in items)
         return "\n".join([f"**{title}:**\n", *bullets, "\n"])
 
-    text = re.sub(r":\w+:`~?(?:[\w.]+\.)?|``", "`", inspect.cleandoc(docstring))
+    text = re.sub(r":\w+:`~?(?:[\w.]+\.)?|``", "`", inspect.cleandoc(docstring or ""))
     return _SECTION.sub(section, text + "\n").strip()
 
 

@@ -31,7 +31,7 @@ class ScoreFiles:
     """The files that one run of ``eval`` or ``compare`` is to write.
 
     Args:
-        command: ``eval`` or ``compare``.
+        command: ``eval``, ``compare`` or ``ablate``.
         json_file: For every score, if wanted.
         table_files: For the tables, each in the style that its suffix names.
         force: Replace any file but an input.
@@ -84,7 +84,7 @@ def _as_json(scores: object) -> str:
 
 def _is_unrecorded_output(path: Path, command: str) -> bool:
     """Whether ``path`` is the command's JSON from before outputs had records, in its exact form."""
-    if not path.is_file() or record_path(path).exists():
+    if command not in _OUTCOME_OF or not path.is_file() or record_path(path).exists():
         return False
     if not Source.of(path).head().startswith(b'{\n "protocol": '):
         return False

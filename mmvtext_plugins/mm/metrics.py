@@ -23,6 +23,7 @@ from mmvtext_plugins.evaluation.scores import summarize
 from mmvtext_plugins.evaluation.tally import Options, tally_video
 from mmvtext_plugins.formats import bovtext
 from mmvtext_plugins.formats.catalog import LabelFile
+from mmvtext_plugins.formats.embeddings import save_embeds
 from mmvtext_plugins.formats.sources import Source
 from mmvtext_plugins.mm.datasets.detection import FramePlace
 from mmvtext_plugins.mm.models.track_head import build_track_head
@@ -153,6 +154,7 @@ class VideoTextMetric(_GatheredMetric):
         if folder:
             for kind, table in (("detections", detections), ("tracks", tracks)):
                 self._owner.write(folder / kind / f"{truth.name}.json", bovtext.write(table))
+            save_embeds(self._owner, folder / "detections" / f"{truth.name}.json", detections)
         tallies = [tally_video(truth, tracks, options, detections) for options in self.options]
         return {"name": truth.name, "folder": folder, "tallies": tallies, "whose_ids": whose_ids}
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 
-from mmvtext_plugins.video.reader import open_container, packet_index, quarter_turns
+from mmvtext_plugins.video.reader import open_container, packet_index, quarter_turns, video_stream
 from mmvtext_plugins.video.stream import VideoStream
 from mmvtext_plugins.video.writer import repackage, transcode
 
@@ -113,4 +113,4 @@ def _frame_times(video: Path) -> np.ndarray:
     if not index.keyframes:
         return np.empty(0)
     with open_container(video) as container:
-        return np.asarray(index.timestamps * float(container.streams.video[0].time_base))
+        return np.asarray(index.timestamps * float(video_stream(container).time_base))

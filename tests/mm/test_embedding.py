@@ -97,6 +97,8 @@ def test_the_config_trains_only_the_head_and_a_test_needs_it(make_runner):
         "train_dataloader.num_workers": 0,
         "train_dataloader.batch_size": 2,
         "train_dataloader.sampler.samples_per_epoch": 2,
+        "test_dataloader.num_workers": 0,
+        "test_dataloader.dataset.max_frames": 2,
         "val_dataloader.num_workers": 0,
         "val_dataloader.dataset.max_frames": 2,
     }
@@ -108,6 +110,8 @@ def test_the_config_trains_only_the_head_and_a_test_needs_it(make_runner):
     after = read_checkpoint(find_checkpoint(runner.work_dir))["state_dict"]
     changed = {key.split(".")[1] for key in before if not torch.equal(before[key], after[key])}
     assert changed == {"embed_head"}
+    runner.test()
+    assert track(f"{runner.log_dir}/detections", settings={"place_weight": 0, "text_weight": 0})
 
 
 def test_track_takes_mmdets_trackers_and_checks_their_settings(tmp_path):

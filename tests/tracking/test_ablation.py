@@ -114,3 +114,9 @@ def test_a_damaged_file_of_embeddings_is_named(folders, content):
     (folders[1] / "a.embeds.npy").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.embeds\.npy: "):
         track(folders[1])
+
+
+def test_another_commands_scores_are_not_replaced(cli, folders, tmp_path):
+    cli("eval", folders[0], folders[0], "--json", tmp_path / "scores.json")
+    copy = shutil.copy(tmp_path / "scores.json", tmp_path / "copy.json")
+    assert "differs" in cli("ablate", *folders, "--json", copy, fails=True)

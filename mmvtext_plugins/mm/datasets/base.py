@@ -97,8 +97,10 @@ class VideoTextDataset(BaseDataset):
     @pipeline.setter
     def pipeline(self, steps: Any) -> None:
         """MMOCR's ``ConcatDataset`` gives all its datasets one pipeline, with its own loader."""
-        is_built = isinstance(steps, Compose)
-        self._pipeline = Compose(with_video_loader(steps.transforms)) if is_built else steps
+        if isinstance(steps, Compose):
+            steps = copy.copy(steps)  # keeps its class: MMOCR's browse_dataset gives its own
+            steps.transforms = with_video_loader(steps.transforms)
+        self._pipeline = steps
 
     @property
     def is_for_training(self) -> bool:

@@ -75,7 +75,7 @@ class PretrainingLines(BaseDataset):
         part = int(np.searchsorted(self._ends, idx, "right"))
         if not part:
             text, image, quad = self._rendered[idx]
-            pixels = {"img": image, "quad": jittered(quad, self.jitter), "img_path": f"line {idx}"}
+            pixels = {"img": image, "quad": jittered(quad, self.jitter), "img_path": f"{idx}.png"}
         else:
             lines, index = self._sets[part - 1], idx - self._ends[part - 1]
             text, encoded = lines.text(index), lines.encoded_image(index)
