@@ -73,6 +73,7 @@ def test(data: str, names: list[str]) -> None:
                 runner = runner_of(name, data, folder, options)
                 loop, (metric,) = runner.test_loop, runner.test_evaluator.metrics
                 runner.model.eval()
+                runner.call_hook("before_test_epoch")
                 start = cpu_seconds()
                 for index, batch in enumerate(loop.dataloader):
                     loop.run_iter(index, batch)

@@ -81,8 +81,7 @@ class RAREDecoder(BaseDecoder):
         in_channels: The number of channels that the encoder gives.
         hidden: The size of the GRU's state.
         weight_alignment: The weight of a loss that draws the attention to where each character
-            would be if all were equally wide. RARE has no such loss. Without it, the attention
-            needs far more than a few minutes of random text to learn where to look.
+            would be if all were equally wide. RARE has no such loss; it is for a short training.
         settings: Those of MMOCR's ``BaseDecoder``.
     """
 
