@@ -87,7 +87,7 @@ def loading(folder: Path) -> None:
 
     config = Config.fromfile(CONFIGS / "crnn_mmvtext.py")
     lines = MMVTextRecogDataset(
-        split="train", data_root=str(videos), pipeline=config.train_pipeline
+        split="train", data_root=str(videos), pipeline=config.train_pipeline, cache_gb=0
     )
     model, batch = MODELS.build(config.model), pseudo_collate([lines[index] for index in range(64)])
     optimiser = OptimWrapper(torch.optim.Adadelta(model.parameters()))
