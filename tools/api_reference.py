@@ -5,7 +5,7 @@ Usage: python tools/api_reference.py
 
 from __future__ import annotations
 
-import ast
+import dataclasses
 import inspect
 import re
 import textwrap
@@ -13,21 +13,29 @@ from pathlib import Path
 from typing import Any, Iterator
 
 import mmvtext_plugins
+from mmvtext_plugins.tracking.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MADE_BY = "`python tools/api_reference.py` writes this page from the docstrings."
+_HOW_TO_REGISTER = (
+    "A config can give any of these names as a `type`, once it has the line\n"
+    '`custom_imports = dict(imports=["mmvtext_plugins.mm"])`.'
+)
+_MOST_WITHOUT_AN_INDEX = 3
 _LISTS = "Args", "Attributes", "Raises", "Required Keys", "Modified Keys", "Added Keys"
-_SECTION = re.compile(r"^([A-Z][a-z]+(?: Keys)?):\n((?:(?: .*)?\n)+)", re.MULTILINE)
+_SECTION = re.compile(r"^([A-Z][a-z]+(?: Keys)?):\n((?:(?:-? .*)?\n)+)", re.MULTILINE)
+# The heading for each registry, in the page's order.
 _REGISTRIES = {
     "MODELS": "Models",
     "TASK_UTILS": "Dictionaries",
     "DATASETS": "Datasets",
     "DATA_SAMPLERS": "Samplers",
+    "FUNCTIONS": "Collate functions",
     "TRANSFORMS": "Transforms",
     "METRICS": "Metrics",
     "HOOKS": "Hooks",
     "LOOPS": "Loops",
-    "OPTIM_WRAPPER_CONSTRUCTORS": "Optimisers",
+    "OPTIM_WRAPPER_CONSTRUCTORS": "Optimiser constructors",
     "VISUALIZERS": "Visualisers",
 }
 
@@ -49,7 +57,8 @@ def result_types() -> dict[str, Any]:
         owner, annotation = waiting.pop()
         for name in re.findall(r"\w+", str(annotation)):
             kind = getattr(inspect.getmodule(owner), name, None)
-            if _is_ours(kind) and name not in {**known, **found} and not name.startswith("_"):
+            is_public = inspect.isclass(kind) and _is_ours(kind) and not name.startswith("_")
+            if is_public and name not in {**known, **found}:
                 found[name] = kind
                 fields = getattr(kind, "__annotations__", {})
                 waiting += [(kind, fields[key]) for key in fields if f" {key}:" in kind.__doc__]
@@ -57,31 +66,49 @@ def result_types() -> dict[str, Any]:
 
 
 def registered() -> dict[str, dict[str, Any]]:
-    """Return our classes in MMOCR's registries, by the kind of part and then by name."""
+    """Return what we register in MMEngine, MMOCR and mmdet, by heading and then by name."""
     import mmvtext_plugins.mm  # noqa: F401
 
     # isort: split
-    from mmocr import registry
+    import mmdet.registry
+    import mmengine.registry
+    import mmocr.registry
 
-    kinds = {
-        title: {
-            name: part
-            for name, part in sorted(getattr(registry, key).module_dict.items())
-            if _is_ours(part)
-        }
-        for key, title in _REGISTRIES.items()
-    }
-    return {title: parts for title, parts in kinds.items() if parts}
+    kinds: dict[str, dict[str, Any]] = {title: {} for title in _REGISTRIES.values()}
+    for module in (mmengine.registry, mmocr.registry, mmdet.registry):
+        for key, registry in vars(module).items():
+            is_parent = key.startswith("MMENGINE_")  # imported from MMEngine, under another name
+            if isinstance(registry, mmengine.registry.Registry) and not is_parent:
+                for name, part in registry.module_dict.items():
+                    if _is_ours(part):  # a registry without a heading raises a KeyError
+                        kinds[_REGISTRIES[key]][name] = part
+    return {title: dict(sorted(parts.items())) for title, parts in kinds.items()}
+
+
+def shared_arguments() -> dict[str, Any]:
+    """Return the unregistered classes to which registered ones pass their other arguments."""
+    from mmvtext_plugins.mm.datasets.base import VideoTextDataset
+
+    return {"Settings": Settings, "VideoTextDataset": VideoTextDataset}
+
+
+def own_function(item: Any) -> Any:
+    """Return a function itself, or a class's constructor if our source defines it, or None."""
+    if not inspect.isclass(item):
+        return item
+    is_written = _is_ours(item.__init__) and not dataclasses.is_dataclass(item)
+    return item.__init__ if is_written else None
 
 
 def pages() -> dict[Path, str]:
     """Return the text that each page should have."""
-    api = ["# Python API", f"Import each name from `mmvtext_plugins`. {_MADE_BY}"]
-    api += ["## Functions and classes", *_entries(exported())]
-    api += ["## Results", *_entries(result_types(), with_signatures=False)]
-    registry = ["# Registered names", f"A config gives each as a `type`. {_MADE_BY}"]
-    for title, parts in registered().items():
-        registry += [f"## {title}", *_entries(parts, with_methods=False)]
+    api = ["# Python API", f"Import these names from `mmvtext_plugins`.\n{_MADE_BY}"]
+    api += _chapter("Functions and classes", exported())
+    api += _chapter("Tracker settings", {"Settings": Settings})
+    api += _chapter("Results", result_types(), with_signatures=False)
+    registry = ["# Registered names", f"{_HOW_TO_REGISTER}\n{_MADE_BY}"]
+    for title, parts in {**registered(), "Shared arguments": shared_arguments()}.items():
+        registry += _chapter(title, parts, with_methods=False)
     return {
         DOCS / "api.md": "\n\n".join(api) + "\n",
         DOCS / "registry.md": "\n\n".join(registry) + "\n",
@@ -89,54 +116,66 @@ def pages() -> dict[Path, str]:
 
 
 def _is_ours(value: Any) -> bool:
-    return inspect.isclass(value) and value.__module__.startswith("mmvtext_plugins.")
+    return str(getattr(value, "__module__", "")).startswith("mmvtext_plugins.")
 
 
-def _entries(
-    items: dict[str, Any], with_signatures: bool = True, with_methods: bool = True
+def _chapter(
+    title: str, items: dict[str, Any], with_signatures: bool = True, with_methods: bool = True
 ) -> Iterator[str]:
+    yield f"## {title}"
+    if len(items) > _MOST_WITHOUT_AN_INDEX:
+        yield ",\n".join(f"[{name}](#{name.lower()})" for name in items)
     for name, item in items.items():
         yield f"### {name}"
-        function = vars(item).get("__init__") if inspect.isclass(item) else item
-        if function and with_signatures and (signature := _signature(name, function)):
-            yield f"```text\n{signature}\n```"
+        if with_signatures and (function := own_function(item)):
+            yield _signature(name, function)
         yield _markdown(item.__doc__)
-        for method_name, method in vars(item).items() if _is_ours(item) and with_methods else ():
-            function = getattr(method, "__func__", getattr(method, "fget", method))
-            if inspect.isfunction(function) and function.__doc__ and method_name[0] != "_":
-                called = not isinstance(method, property)
-                title = _signature(method_name, function) if called else method_name
-                yield f"#### `{' '.join(title.split())}`"
-                yield _markdown(function.__doc__)
+        if with_methods and inspect.isclass(item):
+            yield from _members(item)
+
+
+def _members(kind: type) -> Iterator[str]:
+    """Describe the public methods and properties of a class that have a docstring."""
+    for name, member in vars(kind).items():
+        function = getattr(member, "__func__", getattr(member, "fget", member))
+        if inspect.isfunction(function) and function.__doc__ and not name.startswith("_"):
+            yield f"#### {kind.__name__}.{name}"
+            if not isinstance(member, property):
+                yield _signature(name, function)
+            yield _markdown(function.__doc__)
 
 
 def _signature(name: str, function: Any) -> str:
-    """The call as the source writes it, without annotations. Empty for a generated function."""
-    try:
-        definition = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-    except OSError:
-        return ""
-    arguments = definition.args  # type: ignore[attr-defined]
-    for node in ast.walk(arguments):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    call = re.sub(r"^(?:self|cls)(?:, |$)", "", ast.unparse(arguments))
-    return textwrap.fill(f"{name}({call})", 100, subsequent_indent="    ")
+    """Return a code block of the call with its default values, and without annotations."""
+    parameters = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name not in ("self", "cls")
+    ]
+    call = textwrap.fill(f"{name}{inspect.Signature(parameters)}", 100, subsequent_indent="    ")
+    return f"```text\n{call}\n```"
 
 
 def _markdown(docstring: str | None) -> str:
+    """Convert a Google-style docstring to Markdown."""
+
     def section(match: re.Match[str]) -> str:
         title, body = match[1], textwrap.dedent(match[2]).strip()
         if title.startswith("Example"):
             return f"```text\n{body}\n```\n\n"
-        if title not in _LISTS or ":" not in body:
+        if title not in _LISTS:
             return f"**{title}:** {' '.join(body.split())}\n\n"
         items = (" ".join(item.split()) for item in re.split(r"\n(?=\S)", body))
-        bullets = (re.sub(r"^(?:- )?([\w*, ]+):", r"- `\1`:", item) for item in items)
-        return "\n".join([f"**{title}:**\n", *bullets, "\n"])
+        if not title.endswith("Keys"):  # those are written as a list already
+            items = (re.sub(r"^([\w, ]+):", _as_bullet, item) for item in items)
+        return "\n".join([f"**{title}:**\n", *items, "\n"])
 
     text = re.sub(r":\w+:`~?(?:[\w.]+\.)?|``", "`", inspect.cleandoc(docstring or ""))
     return _SECTION.sub(section, text + "\n").strip()
+
+
+def _as_bullet(names: re.Match[str]) -> str:
+    return "- " + re.sub(r"\w+", r"`\g<0>`", names[0])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""``track`` and ``ablate``."""
+"""The commands ``track`` and ``ablate``."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _TRACKERS = "default, paper, mmdet.ByteTracker, mmdet.OCSORTTracker, module:Clas
 
 
 def add_commands(commands: Commands) -> None:
+    """Add the parsers of ``track`` and ``ablate`` to the command line's ``commands``."""
     summary = "Link per-frame boxes and readings into tracks, each with one text."
     parser = add_command(commands, "track", _track, summary)
     parser.add_argument("DETECTIONS", help="a file, folder or zip, or MMOCR's per-frame JSON files")
@@ -67,7 +68,7 @@ def _add_settings(parser: argparse.ArgumentParser, form: str, meaning: str) -> N
 
 
 def _grid(assignments: list[str]) -> dict[str, list[Any]]:
-    """The values of each ``NAME=A,B,...``, read as JSON where they are JSON and else as text."""
+    """Parse each ``NAME=A,B,...`` into a list of values, as JSON if possible and else as text."""
     grid = {}
     for assignment in assignments:
         name, _, values = map(str.strip, assignment.partition("="))

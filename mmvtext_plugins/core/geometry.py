@@ -1,4 +1,7 @@
-"""Quad geometry, vectorised. For areas and overlap, a box is the convex hull of its corners."""
+"""Vectorised geometry of quads: overlap, corner order, size and margins.
+
+Quads have the shape (boxes, 4, 2). For areas and overlap, a box is the convex hull of its corners.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,12 @@ _RATIO_DECIMALS = 11
 
 
 class Hulls(NamedTuple):
-    """Convex outlines, with ``x`` and ``y`` of shape (4, boxes) so that each row is contiguous."""
+    """The convex hulls of quads.
+
+    Attributes:
+        x, y: The corners' coordinates, of shape (4, boxes) so that each row is contiguous.
+        area: The area of each hull.
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -46,6 +54,7 @@ class Hulls(NamedTuple):
 
     @classmethod
     def of(cls, quads: np.ndarray) -> Hulls:
+        """Compute the convex hull of each of ``quads``, whose corners may come in any order."""
         x, y = np.array(quads.transpose(2, 1, 0), np.float64, order="C")
         dx, dy = x[_NEXT] - x, y[_NEXT] - y
         turns = dx * dy[_NEXT] - dy * dx[_NEXT]
@@ -58,7 +67,13 @@ class Hulls(NamedTuple):
 
 
 class Overlaps(NamedTuple):
-    """Pairs of boxes: their rows, their IoU, and the share of ``b`` that lies inside ``a``."""
+    """The overlaps of pairs of boxes.
+
+    Attributes:
+        a, b: The rows of each pair's two boxes.
+        iou: Their intersection over union.
+        b_covered: The share of the box ``b`` that lies inside the box ``a``.
+    """
 
     a: np.ndarray
     b: np.ndarray
@@ -66,6 +81,7 @@ class Overlaps(NamedTuple):
     b_covered: np.ndarray
 
     def take(self, pairs: np.ndarray) -> Overlaps:
+        """Select some of the pairs, by a mask or by their indices."""
         return Overlaps(*(column[pairs] for column in self))
 
 
@@ -81,7 +97,9 @@ def _edges(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _shared_area(ax: np.ndarray, ay: np.ndarray, bx: np.ndarray, by: np.ndarray) -> np.ndarray:
-    """Half the signed sum, over all pairs of edges, of the area that lies between the two.
+    """Compute the area of the intersection of each pair of convex quads.
+
+    It is half the signed sum, over all pairs of edges, of the area that lies between the two.
 
     Unlike clipping this takes no decision about sides, so touching and collinear edges are
     no special case.
@@ -98,7 +116,15 @@ def _shared_area(ax: np.ndarray, ay: np.ndarray, bx: np.ndarray, by: np.ndarray)
 
 
 def measure(a: Hulls, b: Hulls, rows_a: np.ndarray, rows_b: np.ndarray) -> Overlaps:
-    """The overlap of each listed pair."""
+    """Compute the overlap of some pairs of boxes.
+
+    Args:
+        a, b: Two sets of boxes.
+        rows_a, rows_b: The pairs, as rows of ``a`` and of ``b``.
+
+    Returns:
+        The overlap of each pair, in the given order.
+    """
     shared = np.empty(len(rows_a))
     for start in range(0, len(shared), _PAIRS_IN_CACHE):
         part = slice(start, start + _PAIRS_IN_CACHE)
@@ -114,7 +140,15 @@ def measure(a: Hulls, b: Hulls, rows_a: np.ndarray, rows_b: np.ndarray) -> Overl
 def keys_in_ranges(
     keys: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of (range, key) index pairs with ``low <= key < high``, in bounded memory."""
+    """Find the keys that lie in each of many ranges, in batches of bounded size.
+
+    Args:
+        keys: The values to search, in any order.
+        low, high: The ranges. A key lies in one if ``low <= key < high``.
+
+    Yields:
+        The index of the range and the index of the key, for a batch of matches.
+    """
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     starts = np.searchsorted(ordered, low)
@@ -127,7 +161,15 @@ def keys_in_ranges(
 def nearby_pairs(
     a: Hulls, b: Hulls, frame_a: np.ndarray, frame_b: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of same-frame pairs whose upright bounds overlap, found by a sweep along x."""
+    """Find the pairs of boxes on the same frame whose upright bounds overlap, by a sweep along x.
+
+    Args:
+        a, b: Two sets of boxes.
+        frame_a, frame_b: The frame of each box.
+
+    Yields:
+        The rows of ``a`` and the rows of ``b``, for a batch of pairs.
+    """
 
     def bounds(hulls: Hulls, frame: np.ndarray) -> tuple[np.ndarray, ...]:
         origin = frame * (4 * MAX_COORDINATE)
@@ -149,12 +191,27 @@ def nearby_pairs(
 
 
 def iou_matrix(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The IoU of every quad of ``a`` with every quad of ``b``."""
+    """Compute the IoU of every pair of quads from two sets.
+
+    Args:
+        a, b: The quads.
+
+    Returns:
+        A matrix with one row per quad of ``a`` and one column per quad of ``b``.
+    """
     return overlap_matrices(a, b)[0]
 
 
 def overlap_matrices(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each quad of ``a`` with each of ``b``: their IoU, and the share of ``b`` in ``a``."""
+    """Compute the IoU and the covered share for every pair of quads from two sets.
+
+    Args:
+        a, b: The quads.
+
+    Returns:
+        Two matrices with one row per quad of ``a``: the IoU, and the share of the quad of ``b``
+        that lies inside the quad of ``a``.
+    """
     iou, covered = np.zeros((2, len(a), len(b)))
     if not iou.size:
         return iou, covered
@@ -166,7 +223,7 @@ def overlap_matrices(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def reading_order(quads: np.ndarray) -> np.ndarray:
-    """Corners as top left, top right, bottom right, bottom left, from any order."""
+    """Sort the corners of ``quads`` as top left, top right, bottom right and bottom left."""
     offset = quads - quads.mean(1, keepdims=True)
     rows = np.arange(len(quads))[:, None]
     clockwise = quads[rows, np.argsort(np.arctan2(offset[..., 1], offset[..., 0]), axis=1)]
@@ -177,7 +234,15 @@ def reading_order(quads: np.ndarray) -> np.ndarray:
 
 
 def polygons_to_quads(polygons: Iterable[ArrayLike]) -> np.ndarray:
-    """Quads stay as they are; other polygons become the tightest rectangle along an edge."""
+    """Convert polygons to quads.
+
+    Args:
+        polygons: The points of each polygon. One with four points keeps them. Any other becomes the
+            smallest enclosing rectangle that lies along one of its edges.
+
+    Returns:
+        The quads, with their corners in reading order.
+    """
     quads = []
     for polygon in polygons:
         points = np.asarray(polygon, np.float64).reshape(-1, 2)
@@ -198,19 +263,28 @@ def _enclosing_rectangle(points: np.ndarray) -> np.ndarray:
 
 
 def side_lengths(quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Width and height of quads whose corners are in reading order."""
+    """Return the widths and the heights of ``quads``, whose corners are in reading order."""
     sides = np.linalg.norm(quads[..., _NEXT, :] - quads, axis=-1)
     return (sides[..., 0] + sides[..., 2]) / 2, (sides[..., 1] + sides[..., 3]) / 2
 
 
 def is_vertical(quads: np.ndarray) -> np.ndarray:
-    """Whether quads in reading order hold lines that run down the picture."""
+    """Return which of ``quads``, whose corners are in reading order, hold vertical lines."""
     width, height = side_lengths(quads)
     return height > VERTICAL_RATIO * width
 
 
 def grown(quads: np.ndarray, along: float, across: float) -> np.ndarray:
-    """Quads in reading order with a margin, in line heights, at each end and on each side."""
+    """Add a margin around quads.
+
+    Args:
+        quads: The quads, with their corners in reading order.
+        along: The margin at each end of a line, in line heights.
+        across: The margin on each long side of a line, in line heights.
+
+    Returns:
+        The larger quads.
+    """
     sides = np.maximum(np.stack(side_lengths(quads), -1), 1e-6)
     margins = np.where(is_vertical(quads)[..., None], (across, along), (along, across))
     shares = (margins * sides.min(-1, keepdims=True) / sides)[..., None, None]
@@ -225,22 +299,28 @@ def grown(quads: np.ndarray, along: float, across: float) -> np.ndarray:
 
 
 def upright_quads(boxes: np.ndarray) -> np.ndarray:
-    """Quads from rows of (left, top, right, bottom)."""
+    """Convert ``boxes``, which are rows of (left, top, right, bottom), to quads."""
     return np.asarray(boxes, np.float64).reshape(-1, 4)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
 
 
 def upright_bounds(quads: np.ndarray) -> np.ndarray:
-    """Rows of (left, top, right, bottom)."""
+    """Return the bounding box of each of ``quads``, as rows of (left, top, right, bottom)."""
     return np.concatenate([quads.min(1), quads.max(1)], axis=1)
 
 
 def levelled(quads: np.ndarray) -> np.ndarray:
-    """Upright boxes through the middles of the sides of quads that are nearly level."""
+    """Straighten nearly level ``quads`` into upright ones through the middles of their sides."""
     return upright_quads(upright_bounds((quads + np.roll(quads, 1, axis=1)) / 2))
 
 
 class Shapes(NamedTuple):
-    """Boxes as points of the complex plane. ``lean`` has twice the angle of the long side."""
+    """The centres, sizes and directions of boxes.
+
+    Attributes:
+        centre: Each box's centre as a complex number, x + iy.
+        long, short: The lengths of its long and its short side, which are at least 1.
+        lean: A complex number whose angle is twice that of its long side.
+    """
 
     centre: np.ndarray
     long: np.ndarray
@@ -249,7 +329,7 @@ class Shapes(NamedTuple):
 
     @classmethod
     def of(cls, quads: np.ndarray) -> Shapes:
-        """From the corners' second moments, so their order does not matter. No side is under 1."""
+        """Measure ``quads`` by their corners' second moments, so their order does not matter."""
         corners = np.ascontiguousarray(quads).view(np.complex128)[..., 0]
         parts = _CENTRE_AND_CONTRASTS @ corners.T
         contrasts = parts[1:]

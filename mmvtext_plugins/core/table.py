@@ -1,4 +1,4 @@
-"""The one data structure: a video's text as columns, for truth and predictions alike."""
+"""The table of boxes that holds a video's text, for ground truth and predictions alike."""
 
 from __future__ import annotations
 
@@ -24,21 +24,26 @@ TextLike = Union[Strings, Iterable[Optional[str]], None]
 
 @dataclass(eq=False)
 class TextTable:
-    """One row a box, in order of frame and, within a frame, in the file's order.
+    """The text boxes of one video, as columns with one row per box.
+
+    The rows are in order of frame and, within a frame, in the file's order. ``len(table)`` is the
+    number of boxes, and ``table[rows]`` selects rows by a slice, a mask or an array of indices.
 
     Attributes:
         frame: Frame indices, from 0.
-        track: Track ids; -1 where a box has none.
-        quad: Corners in pixels, shape (rows, 4, 2).
-        score: Confidence; NaN where a box has none.
+        track: Track ids, or -1 where a box has none.
+        quad: The corners in pixels, of shape (rows, 4, 2).
+        score: The confidence, or NaN where a box has none.
         keyframe: False for a box that is known to be interpolated.
-        text: What the box reads in this frame, as the file has it.
-        track_text: What the whole track reads.
-        category, language, quality: As the file spells them.
-        role: What ``spot`` took the text for, such as ``subtitle`` or ``watermark``.
-        labelled_frames: The frames that were looked at, with or without text, ascending.
-        embeds: What each box looks like, for a tracker: float32 of shape (rows, dimensions), or
+        text: The box's text in this frame, as the file has it.
+        track_text: The text of the box's whole track.
+        category, language, quality: The box's tags, as the file spells them.
+        role: The role that ``spot`` gave the text, such as ``subtitle`` or ``watermark``.
+        labelled_frames: The frames that were labelled or searched, with or without text, ascending.
+        embeds: The boxes' embeddings for a tracker, as float32 of shape (rows, dimensions), or
             None. A row of zeros is a box with no embedding. Result files never hold them.
+        name: The video's name.
+        scenario: The video's scenario, such as the name of its folder in a dataset.
     """
 
     frame: np.ndarray
@@ -77,7 +82,19 @@ class TextTable:
         scenario: str = "",
         embeds: ArrayLike | None = None,
     ) -> TextTable:
-        """Build a table from whichever columns are known. A single number serves every row."""
+        """Build a table from whichever columns are known.
+
+        Args:
+            quad: The corners in pixels, as eight numbers or four points per box.
+            frame, track, score, keyframe: One value per box, or a single value for all boxes.
+            text, track_text, category, language, quality, role: One string or None per box.
+            labelled_frames: Further frames that were labelled or searched, and have no box.
+            name, scenario: The video's name and scenario.
+            embeds: One vector per box.
+
+        Returns:
+            The table, sorted by frame.
+        """
         quads = np.asarray(quad, np.float64).reshape(-1, 4, 2)
         count = len(quads)
         frames = np.full(count, frame, np.int64)
@@ -102,7 +119,7 @@ class TextTable:
 
     @classmethod
     def concatenate(cls, tables: Sequence[TextTable]) -> TextTable:
-        """Join parts of one video. The first part gives the name."""
+        """Join the ``tables`` of parts of one video. The first part gives the name."""
         if len(tables) < 2:
             return tables[0] if tables else cls.of()
         columns = {
@@ -124,32 +141,37 @@ class TextTable:
         return TextTable(*columns, self.labelled_frames, self.name, self.scenario, embeds)  # type: ignore[call-arg]
 
     def replace(self, **changes: Any) -> TextTable:
+        """Return a table with the attributes in ``changes`` replaced. The others are shared."""
         return dataclasses.replace(self, **changes)
 
     def with_text(self, text: TextLike) -> TextTable:
+        """Return a table with ``text``, which has one string or None per box, as its texts."""
         return self.replace(text=_strings(text, len(self)))
 
     def with_embeds(self, embeds: ArrayLike | None) -> TextTable:
-        """The table with one embedding for each row, or with none."""
+        """Return a table with ``embeds``, which has one vector per box, or with None for none."""
         return self.replace(embeds=None if embeds is None else _embeds(embeds, self.frame))
 
     def without_ids(self) -> TextTable:
+        """Return a table in which every track id is -1."""
         return self.replace(track=np.full(len(self), NO_TRACK))
 
     def frame_slices(self) -> Iterator[tuple[int, slice]]:
-        """Each labelled frame, with the rows that it holds."""
+        """Iterate over the labelled frames, giving each one's index and the slice of its rows."""
         starts = np.searchsorted(self.frame, self.labelled_frames, "left").tolist()
         stops = np.searchsorted(self.frame, self.labelled_frames, "right").tolist()
         return zip(self.labelled_frames.tolist(), map(slice, starts, stops))
 
     def rows_of(self, frame: int) -> slice:
+        """Return the slice of the rows that lie on ``frame``."""
         return slice(*np.searchsorted(self.frame, [frame, frame + 1]))
 
     def only_frames(self, frames: np.ndarray) -> TextTable:
+        """Return a table of the boxes on ``frames``, which become its labelled frames."""
         return self[np.isin(self.frame, frames)].replace(labelled_frames=np.unique(frames))
 
     def track_index(self) -> np.ndarray:
-        """Tracks numbered from 0. A box with no id is a track of its own."""
+        """Return each row's track, renumbered from 0. A box with no id is a track of its own."""
         ids, index = np.unique(self.track, return_inverse=True)
         alone = self.track == NO_TRACK
         if not alone.any():
@@ -158,7 +180,7 @@ class TextTable:
         return np.unique(index, return_inverse=True)[1]
 
     def commonest_in_track(self, column: Strings) -> Strings:
-        """For each row, the value that its track has most often in ``column``."""
+        """Return, for each row, the value that its track has most often in ``column``."""
         track = self.track_index()
         return Strings(commonest(track, column.codes, column.present)[track], column.values)
 

@@ -68,7 +68,7 @@ def compare(
         resamples: How many resamples the intervals and p-values come from.
         seed: Decides the resamples.
         encoding: As for :func:`evaluate`.
-        workers: The most processes to use.
+        workers: The greatest number of processes to use.
 
     Returns:
         Each result's scores with their intervals and p-values, and the table of them.

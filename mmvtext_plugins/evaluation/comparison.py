@@ -40,7 +40,14 @@ class Estimate:
 
 @dataclass
 class Difference:
-    """Two results' scores on one metric, and B minus A with its 95% interval and p-value."""
+    """The comparison of two results, A and B, on one metric.
+
+    Attributes:
+        a, b: The two scores.
+        difference: B minus A.
+        low, high: The 95% interval of the difference, or None if there is only one video.
+        p: The p-value of the difference, or None if there is only one video.
+    """
 
     a: float
     b: float

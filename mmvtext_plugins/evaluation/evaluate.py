@@ -78,15 +78,16 @@ def evaluate(
     Args:
         truth: A file, a folder, a zip, or tables in memory. A dataset's root folder stands for its
             test split.
-        result: The same, for the results.
+        result: The results, in any of the same forms.
         protocol: By default ``paper`` for boxes, and ``subtitles`` for subtitles.
-        hota: Add HOTA. This and the next four are for boxes; see :class:`Options`.
+        hota: Add HOTA. This argument and the next four apply only to boxes.
         frame_level: Add detection and recognition, frame by frame.
         breakdown: Add scores by scenario, language and category.
         explain: Add what each kind of mistake costs.
         min_score: The least score of a box, for ``frame_level``.
-        encoding: That of both sides or, as in ``gbk,utf-8``, the truth's and the results'.
-        workers: The most processes to use.
+        encoding: The encoding of all files, if it is not UTF-8. Two names, as in ``gbk,utf-8``, are
+            for the truth and for the results.
+        workers: The greatest number of processes to use.
         ray: The address of a Ray cluster to score boxes on.
 
     Returns:

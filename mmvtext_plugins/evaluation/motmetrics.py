@@ -25,7 +25,7 @@ def to_motmetrics(
 
     Args:
         truth: As for :func:`evaluate`.
-        result: The same, for the results.
+        result: The results, as for ``evaluate``.
         protocol: The protocol's name.
         with_text: A match also needs the right text.
         encoding: As for :func:`evaluate`.

@@ -37,7 +37,13 @@ from mmvtext_plugins.runtime.parallel import progress
 
 @dataclass
 class Submission:
-    """What :func:`submit` wrote: the zip, the names in it, and notes on what was left out."""
+    """What :func:`submit` wrote.
+
+    Attributes:
+        path: The zip.
+        files: The names of the files in it.
+        notes: Sentences on what was left out.
+    """
 
     path: Path
     files: list[str]

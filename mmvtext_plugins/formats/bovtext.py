@@ -1,4 +1,4 @@
-"""BOVText's truth and results, which is also the format of our own results."""
+"""Reading and writing BOVText's JSON, which is also the format of our own results."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from mmvtext_plugins.formats.spot_details import SpotDetails, attacher
 
 
 class _Box(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    """One box, with the keys that it has in the file."""
+
     points: Tuple[float, ...]
     ID: Union[int, str, None] = None
     transcription: Optional[str] = None
@@ -40,14 +42,39 @@ _NOT_LETTERS = re.compile("[^a-z]")
 
 
 def read(text: str) -> TextTable:
+    """Parse one video's ground truth or results.
+
+    Args:
+        text: The content of the JSON file.
+
+    Returns:
+        The video's boxes.
+    """
     return read_frames(text, _decode_frame, _to_table)
 
 
 def write(table: TextTable) -> bytes:
+    """Encode one video's boxes.
+
+    Args:
+        table: The boxes.
+
+    Returns:
+        The content of the JSON file.
+    """
     return b"".join(write_parts([table]))
 
 
 def write_parts(parts: Iterable[TextTable], details: SpotDetails | None = None) -> Iterator[bytes]:
+    """Encode one video's boxes piece by piece, so that they need not all be in memory.
+
+    Args:
+        parts: Tables of successive frames.
+        details: What ``spot`` stores besides the boxes, such as the frame size and the cues.
+
+    Returns:
+        An iterator over the pieces of the JSON file.
+    """
     return write_frames(parts, _to_boxes, amend=attacher(details) if details else None)
 
 

@@ -1,4 +1,7 @@
-"""OpenMMLab adapters. Importing this registers them: ``custom_imports = dict(imports=[...])``."""
+"""Our models, datasets, metrics and hooks for OpenMMLab. Importing this package registers them.
+
+A config does so with ``custom_imports = dict(imports=["mmvtext_plugins.mm"])``.
+"""
 
 from mmvtext_plugins.runtime.extras import needs_extra
 

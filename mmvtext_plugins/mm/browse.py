@@ -1,4 +1,4 @@
-"""Samples as a model gets them, after augmentation."""
+"""Drawing a dataset's samples as a model receives them, after augmentation."""
 
 from __future__ import annotations
 
@@ -27,7 +27,19 @@ def browse(
     options: dict[str, Any] | None = None,
     force: bool = False,
 ) -> list[Path]:
-    """Write the first ``count`` samples of a loader as pictures. An ignored box says so."""
+    """Save the first samples of a data loader as pictures. Ignored boxes are labelled as such.
+
+    Args:
+        config: The config file.
+        out: The folder to write into.
+        split: Which loader to use: ``train``, ``val`` or ``test``.
+        count: The number of samples to save.
+        options: Settings to change in the config, as in ``--cfg-options``.
+        force: Also replace files that this function did not write, or that were changed since.
+
+    Returns:
+        The paths of the pictures.
+    """
     owner = Owner("browse_dataset", force)
     targets = [Path(out, f"{split}_{number + 1:04d}.png") for number in range(count)]
     owner.claim(targets)

@@ -32,7 +32,7 @@ def read_config(path: PathLike, options: dict[str, Any] | None = None) -> Config
 
 
 def _locate(name: str) -> Path:
-    """The file of a config. mmengine's ``get_config`` would install a missing package unasked."""
+    """Find a config's file. MMEngine's ``get_config`` would install a missing package unasked."""
     package, separator, inside = name.partition("::")
     if not separator or not package.isidentifier():
         return Path(name)

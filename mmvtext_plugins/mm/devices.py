@@ -15,7 +15,11 @@ _LOCAL_RANK = {"pytorch": "LOCAL_RANK", "slurm": "SLURM_LOCALID"}
 
 
 def usable_device() -> str:
-    """MMEngine's device. A GPU that is older than all of this torch's kernels is refused."""
+    """Return MMEngine's device, such as ``cpu`` or ``cuda``, after checking that torch can use it.
+
+    Raises:
+        InputError: The GPU is older than all the kernels in this build of torch.
+    """
     device: str = get_device()
     if device == "cuda":
         built_for = re.findall(r"(?:sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
@@ -31,7 +35,11 @@ def usable_device() -> str:
 
 
 def check_local_rank(launcher: str) -> None:
-    """Refuse a process of ``launcher`` for which this machine has no GPU left."""
+    """Raise an InputError if this machine has no GPU left for this process.
+
+    Args:
+        launcher: The launcher that started the process, such as ``pytorch`` or ``slurm``.
+    """
     rank, gpus = int(os.environ.get(_LOCAL_RANK.get(launcher, ""), 0)), torch.cuda.device_count()
     if rank >= gpus:
         raise InputError(

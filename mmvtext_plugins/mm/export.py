@@ -57,7 +57,7 @@ def export(
         out: The folder to write to.
         checkpoint, detector, recognizer: A checkpoint or a work folder, of the whole spotter or of
             that part. By default the weights are those that the config names.
-        force: Replace models that this did not write, or that were changed since.
+        force: Also replace models that ``export`` did not write, or that were changed since.
 
     Returns:
         The folder ``out``.
@@ -80,7 +80,12 @@ def export(
 
 
 def claim_models(out: Path, owner: Owner) -> None:
-    """Raise an InputError unless ``out`` can take a pair of models, and then holds no other."""
+    """Raise an InputError unless a folder can take a pair of models, and holds no other model.
+
+    Args:
+        out: The folder.
+        owner: The command that is going to write the models.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: is a file, where a folder is to be written")
     owner.claim(out / name for name in _FILES)
@@ -90,7 +95,13 @@ def claim_models(out: Path, owner: Owner) -> None:
 
 
 def write_ppocr_pair(spotter: VideoTextSpotter, out: Path, owner: Owner) -> None:
-    """Write PP-OCR's own graphs with the spotter's weights, so that they run as fast as before."""
+    """Write PP-OCR's own graphs with the spotter's weights, so that they run as fast as before.
+
+    Args:
+        spotter: A spotter whose detector and recogniser are both PP-OCR's.
+        out: The folder to write into.
+        owner: The command that writes the models.
+    """
     owner.claim(out / name for name in _FILES)
     (out / RECIPE_FILE).unlink(missing_ok=True)  # an earlier export's, of another kind of pair
     for name, part in ((DETECTOR_FILE, spotter.detector), (RECOGNIZER_FILE, spotter.recognizer)):
@@ -174,7 +185,7 @@ def _pixels(model: Any, steps: Sequence[Any]) -> Pixels:
 
 
 def _resizing(steps: Sequence[Any], part: str, known: dict[str, set[str]]) -> Any:
-    """The one step that changes the picture, if it is of a kind that a recipe can hold."""
+    """Return the pipeline's one resizing step, or raise an error if a recipe cannot hold it."""
     changes = [step for step in steps if not str(step["type"]).startswith(("Load", "Pack"))]
     if len(changes) != 1 or not set(changes[0]) <= {"type", *known.get(changes[0]["type"], ())}:
         raise InputError(

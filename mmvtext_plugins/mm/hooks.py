@@ -1,4 +1,4 @@
-"""Hooks."""
+"""Hooks that check a run's set-up, connect its parts, and pack its results."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class SubmissionHook(Hook):
 
     Args:
         benchmark: ``mmvtext``, ``bovtext``, ``icdar`` or ``dstext``.
-        out_file: By default ``submission_<benchmark>.zip`` beside the log.
+        out_file: The zip to write. The default is ``submission_<benchmark>.zip`` beside the log.
         force: Replace ``out_file`` even if it is not an unchanged, earlier submission.
     """
 
@@ -57,7 +57,7 @@ class SubmissionHook(Hook):
 
 @HOOKS.register_module()
 class DictionaryHook(Hook):
-    """Keep a recogniser's characters in its checkpoints, and check what is loaded.
+    """Save a recogniser's characters in its checkpoints, and check each checkpoint on loading.
 
     Training from ``load_from`` keeps the weights of the characters that two dictionaries share.
     A test or a resumed run refuses another dictionary, and weights that do not fill the model.
@@ -90,7 +90,7 @@ class DictionaryHook(Hook):
 
 @HOOKS.register_module()
 class TargetHook(Hook):
-    """Have the loader's workers draw the maps that our detection losses train on."""
+    """Make the loader's workers draw the target maps of our detection losses."""
 
     def before_train(self, runner: Any) -> None:
         pipeline = getattr(runner.train_dataloader.dataset, "pipeline", None)
@@ -101,7 +101,7 @@ class TargetHook(Hook):
 
 @HOOKS.register_module()
 class InputCountHook(Hook):
-    """Say after each epoch how much of its input our losses could learn nothing from."""
+    """Log after each epoch how many inputs our losses could not learn from."""
 
     def after_train_epoch(self, runner: Any) -> None:
         counts: Counter[str] = sum(all_gather_object(take_input_counts(runner.model)), Counter())
@@ -112,7 +112,10 @@ class InputCountHook(Hook):
 
 @HOOKS.register_module()
 class LoaderShapeHook(Hook):
-    """Tell our training samplers the loader's shape, so that each run goes to one worker."""
+    """Tell our training samplers the loader's batch size and number of workers.
+
+    A sampler needs them to send each run of nearby frames to one worker.
+    """
 
     def before_train(self, runner: Any) -> None:
         loader = runner.train_dataloader
@@ -131,7 +134,7 @@ class LoaderShapeHook(Hook):
 
 @HOOKS.register_module()
 class EngineHook(Hook):
-    """Give a spotter the detector's pipeline, with which its ``engine`` prepares pictures."""
+    """Give a spotter its detector's test pipeline, which its ``engine`` needs to prepare frames."""
 
     def before_val(self, runner: Any) -> None:
         self._hand_over(_model(runner), runner.val_dataloader.dataset)
@@ -154,12 +157,13 @@ class DeviceHook(Hook):
 
 @HOOKS.register_module()
 class ScaledRateWarmUpHook(Hook):
-    """Where ``auto_scale_lr`` has raised SGD's rate, rise to it from the config's own.
+    """Warm up SGD's learning rate from the config's value to the one that ``auto_scale_lr`` sets.
 
-    A large batch takes a larger rate only once the weights have left their random start.
+    A large batch can take a larger rate only once the weights have left their random start. The
+    hook does nothing unless the rate was scaled up.
 
     Args:
-        steps: How many batches the rise takes.
+        steps: The number of batches that the warm-up takes.
     """
 
     priority = "HIGHEST"  # so that the log shows this rate, and the schedulers never see it
@@ -190,7 +194,14 @@ class ScaledRateWarmUpHook(Hook):
 
 
 def take_input_counts(model: Any) -> Counter[str]:
-    """What the model's losses could not learn from since the last call, by kind."""
+    """Collect and reset the counts of the inputs that a model's losses could not learn from.
+
+    Args:
+        model: The model.
+
+    Returns:
+        The count of each kind of input since the last call.
+    """
     counts: Counter[str] = Counter()
     for module in model.modules():
         if isinstance(getattr(module, "counts", None), Counter):

@@ -1,4 +1,4 @@
-"""A spotter trained with our configs, as the models of ``mmvtext spot``."""
+"""Loading a spotter from its config and checkpoints, for ``spot`` and ``export``."""
 
 from __future__ import annotations
 
@@ -21,7 +21,19 @@ def load_spotter(
     detector: PathLike | None = None,
     recognizer: PathLike | None = None,
 ) -> tuple[Config, VideoTextSpotter]:
-    """With the given weights, else those of its ``load_from`` or that it names for each part."""
+    """Read a spotter's config, and build the spotter with its weights.
+
+    Weights that are not given here come from the config's ``load_from``, or from the checkpoints
+    that it names for each part.
+
+    Args:
+        path: The config file.
+        checkpoint, detector, recognizer: A checkpoint or a work folder, of the whole spotter or of
+            that part.
+
+    Returns:
+        The config, and the spotter in evaluation mode.
+    """
     given = {
         "load_from": checkpoint,
         "model.detector_weights": detector,
@@ -33,7 +45,14 @@ def load_spotter(
 
 
 def build_spotter(config: Config) -> VideoTextSpotter:
-    """The spotter of ``config``, with the weights that it names, ready for inference."""
+    """Build a spotter for inference, with the weights that its config names.
+
+    Args:
+        config: A config whose model is a ``VideoTextSpotter`` with a recogniser.
+
+    Returns:
+        The spotter in evaluation mode.
+    """
     init_default_scope("mmocr")
     model = config.get("model", {})
     if model.get("type") != "VideoTextSpotter" or not model.get("recognizer"):
@@ -47,7 +66,11 @@ def build_spotter(config: Config) -> VideoTextSpotter:
 
 
 class TrainedModels(SpotterModels):
-    """The spotter of the config at ``path``, with the weights that it names, on the best device."""
+    """A trained spotter as the models of ``spot``, on the best device that is available.
+
+    Args:
+        path: The spotter's config file, which must name its weights.
+    """
 
     def __init__(self, path: str) -> None:
         config, spotter = load_spotter(path)

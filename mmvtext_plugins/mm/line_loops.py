@@ -17,10 +17,10 @@ _MOST_VALUES = 64 * 200 * 32
 
 @LOOPS.register_module()
 class LineValLoop(ValLoop):
-    """MMEngine's validation loop, which gives a recogniser only lines of one shape at a time.
+    """A validation loop that gives a recogniser only lines of one shape at a time.
 
-    Padding to the widest line of a batch would make a reading depend on the other lines. The
-    arguments are those of ``ValLoop``.
+    Padding to the widest line of a batch would make a reading depend on the other lines. It takes
+    the arguments of MMEngine's ``ValLoop``.
     """
 
     def run_iter(self, idx: int, data_batch: dict[str, Any]) -> None:
@@ -29,9 +29,9 @@ class LineValLoop(ValLoop):
 
 @LOOPS.register_module()
 class LineTestLoop(TestLoop):
-    """MMEngine's test loop, which batches lines as :class:`LineValLoop` does.
+    """A test loop that gives a recogniser only lines of one shape at a time.
 
-    The arguments are those of ``TestLoop``.
+    It works as :class:`LineValLoop` does, and takes the arguments of MMEngine's ``TestLoop``.
     """
 
     def run_iter(self, idx: int, data_batch: dict[str, Any]) -> None:

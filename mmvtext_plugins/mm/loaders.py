@@ -1,4 +1,4 @@
-"""Data loaders that fit the machine and our datasets, for any config."""
+"""Adapting the data loaders of any config to the machine and to our datasets."""
 
 from __future__ import annotations
 
@@ -34,17 +34,18 @@ def fit_every_loader() -> None:
 
 
 def loader_workers() -> int:
-    """How many loader workers each training process of this machine should have."""
+    """Return the number of loader workers for each training process on this machine."""
     cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     spare = cores // _CPU_CORES_FOR_A_WORKER if get_device() == "cpu" else max(cores - 1, 1)
     return min(spare, _MOST_WORKERS)
 
 
 def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
-    """A loader's config, with ``"auto"`` values chosen and what our datasets need filled in.
+    """Choose the ``"auto"`` values of a loader's config, and add what our datasets need.
 
     Args:
-        loader: Its ``num_workers`` may be ``"auto"``, and with ``VideoSampler`` its ``batch_size``.
+        loader: The loader's config. Its ``num_workers`` may be ``"auto"``. With ``VideoSampler``,
+            its ``batch_size`` may be too.
 
     Returns:
         A copy in which clips are collated, and no test batch holds frames of two videos.

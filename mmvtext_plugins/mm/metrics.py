@@ -1,4 +1,4 @@
-"""The evaluator under MMEngine."""
+"""Our tracking, spotting and recognition scores as MMEngine metrics."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class _Frame(NamedTuple):
 
 
 class _GatheredMetric(BaseMetric):
-    """Each rank scores its own videos. ``BaseMetric`` would interleave and cut the results."""
+    """A metric that gathers all ranks' results whole. ``BaseMetric`` interleaves and cuts them."""
 
     def evaluate(self, size: int) -> dict[str, float]:
         ranks = all_gather_object(self.results)
@@ -61,18 +61,25 @@ class _GatheredMetric(BaseMetric):
 
 @METRICS.register_module()
 class VideoTextMetric(_GatheredMetric):
-    """Tracking and spotting scores, under keys such as ``paper/TID_F1``.
+    """A metric for text tracking and spotting in video, with keys such as ``paper/TID_F1``.
 
     A model's own ``instances_id`` are scored as they are, without the boxes that have -1. The log
     says whose ids were scored.
 
     Args:
-        protocols: The first also gets the extras, and is the one saved as ``scores.json``.
-        hota, frame_level, breakdown, explain, min_score: The extras, as for ``evaluate``.
-        track_head: Links the boxes of a model that gives no ids. By default the paper's tracker,
-            with the model's ``embeds`` as a third cue if it gives any.
+        protocols: One protocol's name or several: ``paper``, ``mmvtext``, ``bovtext`` or ``rrc``.
+            The next five arguments apply only to the first, whose scores are saved as
+            ``scores.json``.
+        hota: Add HOTA.
+        frame_level: Add the scores of detection and recognition, frame by frame.
+        breakdown: Add scores by scenario, language and category.
+        explain: Add what each kind of mistake costs.
+        min_score: The lowest score of a box that counts for ``frame_level``.
+        track_head: The config of the tracker for a model that gives no ids. The default is the
+            paper's tracker, with the model's ``embeds`` as a third cue if it gives any.
         out_dir: Where ``detections/``, ``tracks/`` and the scores are saved. By default they are
             saved beside the log, and only for the test split.
+        prefix: A prefix for the keys, before the protocol's name. By default there is none.
         force: Replace files in ``out_dir`` that no test wrote, or that were changed since.
     """
 
@@ -125,7 +132,7 @@ class VideoTextMetric(_GatheredMetric):
     def _tracks(
         self, found: TextTable, frames: list[_Frame], pixels: Path
     ) -> tuple[TextTable, str]:
-        """One video's tracks, and whose their ids are."""
+        """Return one video's tracks, and a phrase that says which part gave their ids."""
         if any(frame.has_own_ids for frame in frames):
             for one in frames:
                 if len(one.rows) and not one.has_own_ids:
@@ -192,7 +199,11 @@ class VideoTextMetric(_GatheredMetric):
 
 @METRICS.register_module()
 class LineRecognitionMetric(_GatheredMetric):
-    """Table 2's line accuracy and 1 - NED, under keys such as ``paper/REC_ACC_CH``."""
+    """A metric for recognisers: line accuracy and 1 - NED, as in the paper's Table 2.
+
+    Its keys are such as ``paper/REC_ACC_CH``. It takes the arguments of MMEngine's ``BaseMetric``,
+    of which ``prefix`` replaces ``paper``.
+    """
 
     default_prefix = "paper"
 

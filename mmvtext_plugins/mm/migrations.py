@@ -57,7 +57,10 @@ def migrate(checkpoint: Checkpoint) -> None:
 
 
 def _silence_unused_lstm(weights: dict[str, Any], config: str) -> None:
-    """The small CRNN of format 1 holds an LSTM that it never used. At zero, that adds nothing."""
+    """Set to zero the LSTM that the small CRNN of format 1 held but never used.
+
+    Today's network adds that LSTM's output, and with zero weights it adds nothing.
+    """
     if "crnn_small_mmvtext" in config or "ResidualLSTMEncoder" in config:
         for name, value in weights.items():
             if "encoder.lstm." in name:
@@ -65,7 +68,7 @@ def _silence_unused_lstm(weights: dict[str, Any], config: str) -> None:
 
 
 def _with_a_kernel_for_each_step(weights: dict[str, Any]) -> Iterator[_Weight]:
-    """Until format 3, the steps of a GRCNN layer shared their recurrent kernels."""
+    """Copy a GRCNN layer's recurrent kernels for each step. Before format 3 they were shared."""
     for name, value in weights.items():
         shared = _SHARED_KERNEL.fullmatch(name)
         if not shared:
@@ -79,7 +82,7 @@ def _with_a_kernel_for_each_step(weights: dict[str, Any]) -> Iterator[_Weight]:
 
 
 def _with_projections(weights: dict[str, Any]) -> Iterator[_Weight]:
-    """Until format 3, stacked LSTMs had no projection between them. The identity is the same."""
+    """Insert an identity projection between stacked LSTMs. Before format 3 there was none."""
     for name, value in weights.items():
         upper = _UPPER_LSTM.fullmatch(name)
         if not upper:
@@ -104,7 +107,7 @@ def _rewrite(checkpoint: Checkpoint, convert: Any) -> None:
 
 
 def _renumber(optimizer: dict[str, Any], saved_names: list[str], converted: list[_Weight]) -> None:
-    """An optimiser knows parameters only by their number in the model's order."""
+    """Renumber the optimiser's state, which knows a parameter only by its place in the model."""
     parameters = [name for name in saved_names if not _BUFFER.fullmatch(name)]
     groups = optimizer.get("param_groups", ())
     group_of = {number: group for group in groups for number in group["params"]}

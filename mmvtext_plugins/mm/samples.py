@@ -1,4 +1,4 @@
-"""Between MMOCR's data samples and our table."""
+"""Conversions between MMOCR's data samples and our tables."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from mmvtext_plugins.ocr.maps import Found
 
 
 def place_of(sample: Any) -> FramePlace:
+    """Return a data sample's ``frame_place``, or raise an InputError if it has none."""
     place = sample.get("frame_place")
     if not isinstance(place, FramePlace):
         raise InputError("tracking needs samples from an MMVTextDataset")
@@ -24,7 +25,7 @@ def place_of(sample: Any) -> FramePlace:
 
 
 def as_array(values: Any) -> np.ndarray:
-    """A tensor on any device, a list of them, or anything else that NumPy takes, as an array."""
+    """Convert a tensor on any device, a list of tensors, or any array-like to a NumPy array."""
     if isinstance(values, list) and values and isinstance(values[0], torch.Tensor):
         values = torch.stack(values)
     if isinstance(values, torch.Tensor):
@@ -34,7 +35,14 @@ def as_array(values: Any) -> np.ndarray:
 
 
 def found_in(instances: Any) -> Found:
-    """``instances`` is ``pred_instances``, as it is or as the dict that a metric receives."""
+    """Convert a detector's predictions to quads with scores.
+
+    Args:
+        instances: A sample's ``pred_instances``, or the dict that a metric receives in its place.
+
+    Returns:
+        The quads, their scores and their caption scores. A missing score is NaN.
+    """
     return Found.of(
         polygons_to_quads(map(as_array, instances.get("polygons", ()))),
         *(as_array(instances.get(key, np.nan)) for key in ("scores", "caption_scores")),
@@ -42,7 +50,15 @@ def found_in(instances: Any) -> Found:
 
 
 def predicted_rows(instances: Any, frame: int) -> TextTable:
-    """One frame's ``pred_instances`` as a table, with any ``texts``, ids and ``embeds``."""
+    """Convert one frame's predictions to a table.
+
+    Args:
+        instances: A sample's ``pred_instances``, or the dict that a metric receives in its place.
+        frame: The frame's index, from 0.
+
+    Returns:
+        One row per polygon, with any ``texts``, ``instances_id`` and ``embeds``.
+    """
     found, embeds = found_in(instances), instances.get("embeds")
     ids = as_array(instances.get("instances_id", np.full(len(found.quads), NO_TRACK)))
     if ids.shape != (len(found.quads),) or (ids.size and ids.dtype.kind not in "iu"):
@@ -63,7 +79,14 @@ def predicted_rows(instances: Any, frame: int) -> TextTable:
 
 
 def as_instances(rows: TextTable) -> InstanceData:
-    """One frame's tracked rows as ``pred_instances``: the reverse of :func:`predicted_rows`."""
+    """Convert one frame's rows to ``pred_instances``. This reverses :func:`predicted_rows`.
+
+    Args:
+        rows: The frame's tracked boxes.
+
+    Returns:
+        Their polygons, scores and ids, and any texts, caption scores and embeddings.
+    """
     instances = InstanceData(
         polygons=list(rows.quad.reshape(-1, 8).astype(np.float32)),
         scores=torch.from_numpy(rows.score),

@@ -18,7 +18,7 @@ _STAGES = LOADING, DETECTION, RECOGNITION, TRACKING
 
 
 class _Stopwatch:
-    """Charges the time that passes to one stage at a time, or to none."""
+    """A timer that adds the passing time to the total of one stage at a time, or of none."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
@@ -39,7 +39,11 @@ _running: list[_Stopwatch] = []
 
 @contextmanager
 def timed(stage: str | None) -> Iterator[None]:
-    """Charge the time in this block to ``stage``, or with None to nothing, if a test is timed."""
+    """Count the time in this block towards a stage, if a test is being timed.
+
+    Args:
+        stage: The stage's name, or None to leave the time out.
+    """
     outer = [(watch, watch.stage) for watch in _running]
     for watch, _ in outer:
         watch.switch(stage)
@@ -52,12 +56,12 @@ def timed(stage: str | None) -> Iterator[None]:
 
 @HOOKS.register_module()
 class SpeedHook(Hook):
-    """Add a test's frames a second to its log and its metrics, overall and for each stage.
+    """Add the frames per second to a test's log and metrics, overall and for each stage.
 
     The keys are ``FPS/overall``, ``FPS/loading``, ``FPS/detection``, ``FPS/recognition`` and
-    ``FPS/tracking``, for the stages that ran. A recogniser's test has ``LPS/``, for lines a second.
-    Loading is the time for which the model waits, and scoring is left out. With several processes,
-    the figures are those of one.
+    ``FPS/tracking``, for the stages that ran. A recogniser's test has ``LPS/`` keys, for lines per
+    second. Loading is the time for which the model waits, and scoring is left out. With several
+    processes, the figures are per process.
     """
 
     priority = "HIGHEST"  # the figures must be in the metrics before other hooks record those

@@ -1,4 +1,4 @@
-"""Tracks as pictures, for ``mim test --show-dir`` and TensorBoard."""
+"""Drawing tracks on frames, for ``mim test --show-dir`` and TensorBoard."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LINE_HEIGHT, _LABEL_ROOM, _LEAST_WIDTH = 64, 40, 480
 
 
 def packed_picture(inputs: Any) -> np.ndarray:
-    """A pipeline's output as BGR."""
+    """Convert a pipeline's ``inputs``, of shape (channels, height, width), to a BGR image."""
     return _in_colour(as_array(inputs).transpose(1, 2, 0))
 
 
@@ -33,7 +33,7 @@ def _in_colour(pixels: np.ndarray) -> np.ndarray:
 
 
 def labelled_rows(instances: Any) -> TextTable:
-    """True or predicted instances as rows to draw. An ignored box has the text ``ignored``."""
+    """Convert true or predicted instances to rows to draw. Ignored boxes read ``ignored``."""
     rows = predicted_rows(instances, 0)
     if "ignored" not in instances:
         return rows
@@ -42,7 +42,15 @@ def labelled_rows(instances: Any) -> TextTable:
 
 
 def draw_line(image: np.ndarray, text: str) -> np.ndarray:
-    """A recogniser's line, enlarged, with ``text`` above it."""
+    """Draw a recogniser's input line, enlarged, with a text above it.
+
+    Args:
+        image: The line, in BGR.
+        text: Its label or its reading.
+
+    Returns:
+        A new BGR image.
+    """
     width = max(round(image.shape[1] * _LINE_HEIGHT / len(image)), 1)
     canvas = np.full((_LABEL_ROOM + _LINE_HEIGHT, max(width, _LEAST_WIDTH), 3), 255, np.uint8)
     canvas[_LABEL_ROOM:, :width] = cv2.resize(image, (width, _LINE_HEIGHT))
@@ -52,9 +60,9 @@ def draw_line(image: np.ndarray, text: str) -> np.ndarray:
 
 @VISUALIZERS.register_module()
 class TrackVisualizer(Visualizer):
-    """Draws the truth above the prediction, with each track's colour, id and text.
+    """A visualiser that draws the truth above the prediction, with track colours, ids and texts.
 
-    It takes the arguments of mmengine's ``Visualizer``.
+    It takes the arguments of MMEngine's ``Visualizer``.
     """
 
     font_families = "sans-serif"
@@ -62,12 +70,12 @@ class TrackVisualizer(Visualizer):
 
     @classmethod
     def get_instance(cls, name: str = "visualizer", **settings: Any) -> Any:
-        """The visualiser of that name. Unlike a runner, MMOCR's ``browse_dataset`` gives none."""
+        """Return the named visualiser. MMOCR's ``browse_dataset`` gives no name, so it defaults."""
         return super().get_instance(name, **settings)
 
     @property
     def font_properties(self) -> str | None:
-        """``MMOCRInferencer`` hands these two to its own visualiser, which then draws Chinese."""
+        """The font file. ``MMOCRInferencer`` passes it to its own visualiser, to draw Chinese."""
         return label_font_file()
 
     @master_only
@@ -129,15 +137,24 @@ class TrackVisualizer(Visualizer):
         super().set_image(image)
 
     def get_image(self) -> Any:
-        """The latest picture, in RGB. A sample's never goes onto the canvas, which is slow."""
+        """Return the latest picture, in RGB. A sample's is kept off the canvas, which is slow."""
         return super().get_image() if self._sample_picture is None else self._sample_picture
 
 
 @HOOKS.register_module()
 class TrackVisualizationHook(Hook):
-    """Give the visualiser every test sample, and every ``interval``-th in validation.
+    """Draw every test sample, and some validation samples, with the runner's visualiser.
 
-    A test frame's name is its video's and its step is its number, so TensorBoard's slider plays it.
+    A test frame is logged under its video's name with its number as the step, so TensorBoard's
+    slider plays the video.
+
+    Args:
+        enable: Whether to draw anything. ``--show`` and ``--show-dir`` turn this on.
+        interval: In validation, draw one sample for every this many batches.
+        draw_gt: Draw the truth.
+        draw_pred: Draw the prediction.
+        show: Show each picture in a window instead of saving it.
+        wait_time: The seconds for which the window stays open. 0 waits for a key.
     """
 
     def __init__(

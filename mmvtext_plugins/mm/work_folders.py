@@ -1,4 +1,4 @@
-"""The checkpoints of a work folder: which is best or latest, and saving one without losing any."""
+"""Finding the best or latest checkpoint of a work folder, and saving one without losing any."""
 
 from __future__ import annotations
 
@@ -23,7 +23,14 @@ _BEST = re.compile(r"best_(.+)_(?:epoch|iter)_\d+\.pth")
 
 
 def find_checkpoint(path: PathLike) -> Path:
-    """The file itself, or a work folder's best checkpoint, else its latest."""
+    """Resolve a path that a user gave to one checkpoint file.
+
+    Args:
+        path: A checkpoint, or a work folder.
+
+    Returns:
+        The checkpoint itself, or the folder's best checkpoint, or else its latest.
+    """
     path = Path(path).expanduser()
     if not path.is_dir():
         return path
@@ -35,9 +42,17 @@ def find_checkpoint(path: PathLike) -> Path:
 
 
 def latest_checkpoint(folder: Path) -> Path | None:
-    """The checkpoint that ``last_checkpoint`` names, else the whole one that is furthest on.
+    """Find the checkpoint from which to resume training.
 
-    The note holds a full path, which is of another folder once this one is moved or copied.
+    The file ``last_checkpoint`` holds a full path, which points to another folder once this one is
+    moved or copied. So its name is looked up in this folder first.
+
+    Args:
+        folder: The work folder.
+
+    Returns:
+        The checkpoint that ``last_checkpoint`` names, or else the non-empty one with the highest
+        number, or None.
     """
     note = folder / _LATEST_NOTE
     named = Path(note.read_text(errors="replace").strip() if note.is_file() else "")
@@ -48,7 +63,7 @@ def latest_checkpoint(folder: Path) -> Path | None:
 
 
 def _best_checkpoint(folder: Path) -> Path | None:
-    """Of several runs' best checkpoints, the one with the highest score by the newest's metric."""
+    """Return the best checkpoint of all runs in the folder, by the metric of the newest."""
     found = sorted(folder.glob("best_*.pth"), key=_modified, reverse=True)
     rivals = [
         file for file in found if _BEST.sub(r"\1", file.name) == _BEST.sub(r"\1", found[0].name)
@@ -67,11 +82,13 @@ def _modified(path: Path) -> float:
 
 @HOOKS.register_module()
 class LatestBestCheckpointHook(CheckpointHook):
-    """MMEngine's checkpoint hook, which never replaces the checkpoints of another run.
+    """A checkpoint hook that never replaces the checkpoints of another run.
 
     Before its first save, a run that does not resume the folder's own moves them to ``earlier_1``,
     ``earlier_2`` and so on. A tie for the best goes to the later epoch, since a score that stays
     at 0 would otherwise keep the first.
+
+    It takes the arguments of MMEngine's ``CheckpointHook``.
     """
 
     rule_map: ClassVar[dict[str, Any]] = {"greater": operator.ge, "less": operator.le}

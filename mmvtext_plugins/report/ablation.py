@@ -30,7 +30,13 @@ _BOXES_FOR_PROCESSES = 200_000
 
 @dataclass
 class Trial:
-    """One tracker with one choice of settings, and its scores over all videos."""
+    """One tracker with one choice of settings, and its scores over all videos.
+
+    Attributes:
+        tracker: The tracker's name.
+        settings: The values that it was given.
+        scores: Its scores, under the keys of ``evaluate``.
+    """
 
     tracker: str
     settings: dict[str, Any]
@@ -39,7 +45,14 @@ class Trial:
 
 @dataclass
 class Ablation:
-    """The trials of a grid, in its order. It prints as a table."""
+    """The result of ``ablate``. It prints as a table.
+
+    Attributes:
+        videos: The number of videos that were scored.
+        protocol: The protocol's name.
+        trials: One trial per combination of settings, in the grid's order.
+        notes: What a reader of these scores should know, as sentences.
+    """
 
     videos: int
     protocol: str
@@ -47,11 +60,11 @@ class Ablation:
     notes: list[str]
 
     def as_dict(self) -> dict[str, Any]:
-        """Every score, as plain data."""
+        """Return every score as plain data, which is what ``--json`` saves."""
         return asdict(self)
 
     def table(self, style: str = "text") -> str:
-        """One row per trial, in the style ``text``, ``markdown``, ``latex`` or ``csv``."""
+        """Lay out one row per trial. ``style`` is ``text``, ``markdown``, ``latex`` or ``csv``."""
         scored = dict.fromkeys(key for trial in self.trials for key in trial.scores)
         keys = list(scored) if style == "csv" else [key for key in _SHOWN if key in scored]
         rows: list[list[Any]] = [["tracker", *self.trials[0].settings, *keys]]
@@ -96,13 +109,14 @@ def ablate(
 
     Args:
         truth: A file, a folder, a zip, or tables in memory, as for ``evaluate``.
-        detections: The same. Embeddings are read from ``<name>.embeds.npy`` beside each file.
+        detections: The boxes and readings, in any of the same forms. Embeddings are read from
+            ``<name>.embeds.npy`` beside each file.
         grid: For each setting, the values to try. A combination with no cue is left out.
         trackers: One or several, each as for ``track``. The grid is run for each.
         protocol: The rules of scoring.
         hota: Add HOTA.
-        encoding: That of both sides or, as in ``gbk,utf-8``, the truth's and the detections'.
-        workers: The most processes to use.
+        encoding: As for ``evaluate``, for the truth and the detections.
+        workers: The greatest number of processes to use.
 
     Returns:
         The scores of each combination.

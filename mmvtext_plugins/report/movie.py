@@ -46,7 +46,7 @@ def render(
         video: A video, or a folder of frames.
         result: Its result or truth, or a folder or zip that holds it.
         out: The mp4 to write.
-        encoding: That of the result, if not UTF-8.
+        encoding: The encoding of the result, if it is not UTF-8.
         force: Also replace a file that ``render`` did not write, or that was changed since.
 
     Returns:

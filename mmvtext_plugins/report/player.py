@@ -73,7 +73,7 @@ def view(
         video: A video, or a folder of frames. The page links to it.
         result: Its result or truth, or a folder or zip that holds it.
         out: The page to write. By default it is ``<stem>.html``, in the current folder.
-        encoding: That of the result, if not UTF-8.
+        encoding: The encoding of the result, if it is not UTF-8.
         force: Also replace a page that ``view`` did not write, or that was changed since.
 
     Returns:

@@ -69,7 +69,7 @@ def save_strip(
         tracks: The ids of the tracks to draw. By default all are drawn.
         columns: The frames in a row. By default a row has up to six.
         width: In inches. The default, 6.9, spans both columns of a paper.
-        encoding: That of the results, if not UTF-8.
+        encoding: The encoding of the results, if it is not UTF-8.
         force: Also replace a file that ``strip`` did not write, or that was changed since.
 
     Returns:

@@ -86,7 +86,7 @@ def write_report(
 
     Args:
         truth: A file, a folder, a zip, or tables in memory.
-        result: The same, for the results.
+        result: The results, in any of the same forms.
         out: The HTML file to write.
         protocol: ``paper``, ``mmvtext``, ``bovtext`` or ``rrc``.
         videos: A folder to take crops from, if the videos do not lie beside the truth.
@@ -94,7 +94,7 @@ def write_report(
         chart_format: ``pdf`` or ``svg``.
         timeline: The video whose timeline is saved among the charts. By default the worst.
         encoding: As for :func:`evaluate`.
-        workers: The most processes to use.
+        workers: The greatest number of processes to use.
         force: Also replace files that ``report`` did not write, or that were changed since.
 
     Returns:

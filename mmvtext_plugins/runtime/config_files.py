@@ -10,9 +10,16 @@ from mmvtext_plugins.runtime.shipped import shipped
 
 
 def copy_configs(out: PathLike, *, force: bool = False) -> list[Path]:
-    """Copy every config into the folder ``out``, and give the copies' paths.
+    """Copy the package's configs into a folder, where they can be edited or used as bases.
 
-    Nothing is written if that would replace a file which the user has changed, unless ``force``.
+    Nothing is written if that would replace a file which you have changed.
+
+    Args:
+        out: The folder to write into.
+        force: Also replace files that ``copy_configs`` did not write, or that were changed since.
+
+    Returns:
+        The paths of the copies.
     """
     source = shipped("configs")
     copies = {

@@ -17,29 +17,42 @@ from mmvtext_plugins.tracking.stillness import Motion
 
 # The likeness rises from 0.27 to 0.73 within this much of the threshold's cosine.
 _SOFTNESS = 0.1
-# Two tracks are joined from this affinity. Lower joins more strangers.
+# Two tracks are joined from this affinity. Lower joins more unrelated tracks.
 _LEAST_AFFINITY_TO_REJOIN = 0.6
 
 
 def unit_vectors(embeds: np.ndarray) -> np.ndarray:
-    """Each row scaled to length 1. A row of zeros stays as it is."""
+    """Scale each row of ``embeds`` to length 1. A row of zeros stays as it is."""
     units: np.ndarray = embeds / np.maximum(np.linalg.norm(embeds, axis=-1, keepdims=True), 1e-12)
     return units
 
 
 def embed_likeness(first: np.ndarray, second: np.ndarray, threshold: float) -> np.ndarray:
-    """The likeness, from 0 to 1, of each unit vector of ``first`` to each of ``second``.
+    """Compute the similarity of every pair of embeddings from two sets.
 
-    It is 0.5 at a cosine of ``threshold``, and NaN where either has no embedding.
+    Args:
+        first, second: Unit vectors, one per row.
+        threshold: The cosine at which the similarity is 0.5.
+
+    Returns:
+        A matrix of values from 0 to 1, with one row per vector of ``first``. It is NaN where either
+        box has no embedding.
     """
     likeness = 1 / (1 + np.exp((threshold - first @ second.T) / _SOFTNESS))
     return np.where(np.outer(first.any(1), second.any(1)), likeness, np.nan)
 
 
 def with_returns_joined(table: TextTable, settings: Settings) -> TextTable:
-    """The table with one id for tracks that look and read alike, and come one after another.
+    """Re-identify text that left and returned, by joining tracks of similar embedding and text.
 
     A track that stands still is never joined, since a caption that is shown again is a new one.
+
+    Args:
+        table: One video's tracks.
+        settings: The tracker's settings.
+
+    Returns:
+        The table with one id for each chain of joined tracks.
     """
     if table.embeds is None or not (settings.embed_weight and settings.long_memory):
         return table

@@ -1,4 +1,4 @@
-"""Which box is which track, by place and edit distance. The tracker and ``spot`` share it."""
+"""Assigning boxes to tracks by position and edit distance, for the tracker and for ``spot``."""
 
 from __future__ import annotations
 
@@ -17,7 +17,15 @@ TEXT_WEIGHT = 0.7
 
 
 def text_likeness(texts: Sequence[str], readings: Sequence[str]) -> np.ndarray:
-    """The likeness, from 0 to 1, of each track's normalised text to each normalised reading."""
+    """Compute the similarity of every track's text to every reading, by edit distance.
+
+    Args:
+        texts: The tracks' normalised texts.
+        readings: The boxes' normalised readings.
+
+    Returns:
+        A matrix of values from 0 to 1, with one row per text.
+    """
     likeness: np.ndarray = cdist(
         texts, readings, scorer=Indel.normalized_similarity, dtype=np.float64
     )
@@ -25,20 +33,29 @@ def text_likeness(texts: Sequence[str], readings: Sequence[str]) -> np.ndarray:
 
 
 def weighted(likeness: np.ndarray, weight: float) -> np.ndarray:
-    """The factor by which a cue scales an affinity: 1 at weight 0, and its likeness at weight 1."""
+    """Turn a cue's similarity into the factor by which that cue scales an affinity.
+
+    Args:
+        likeness: The similarities, from 0 to 1.
+        weight: The cue's weight, from 0 to 1.
+
+    Returns:
+        The factors, which are 1 at weight 0 and equal ``likeness`` at weight 1.
+    """
     return likeness * weight + (1 - weight)
 
 
 def text_affinity(likeness: np.ndarray) -> np.ndarray:
-    """The factor by which the readings' ``likeness`` scales an affinity of place."""
+    """Apply :func:`weighted` to the readings' ``likeness``, with the default text weight."""
     return weighted(likeness, TEXT_WEIGHT)
 
 
 def assign(affinity: np.ndarray, min_affinity: float) -> tuple[list[int], float]:
-    """The one-to-one assignment with the most affinity above ``min_affinity``.
+    """Find the one-to-one assignment of boxes to tracks with the greatest total affinity.
 
     Args:
-        affinity: One row per track and one column per box.
+        affinity: A matrix with one row per track and one column per box.
+        min_affinity: Only the affinity above this counts, so a weaker pair is never assigned.
 
     Returns:
         Each box's track or ``UNASSIGNED``, and the least affinity that a box has with its own.
@@ -63,6 +80,7 @@ def associate(
         expected: Each track's quad: its last one, or one that was propagated to this frame.
         quads: The boxes.
         factor: Scales each pair's IoU, as :func:`text_affinity` does. 0 forbids the pair.
+        min_affinity: A pair is assigned only if its scaled IoU is above this.
 
     Returns:
         Each box's track, or ``UNASSIGNED``.

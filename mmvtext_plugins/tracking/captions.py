@@ -1,4 +1,4 @@
-"""Where one line ends and the next begins, in a place that both occupy."""
+"""Splitting tracks where one line of text replaces another in the same place."""
 
 from __future__ import annotations
 
@@ -29,7 +29,16 @@ _FRAMES_IN_A_SPARSE_LOOK = 1.5
 
 
 def with_lines_apart(table: TextTable) -> TextTable:
-    """Join tracks that take over each other's place, then cut them at each new line."""
+    """Give each line of text its own track, where several follow each other in one place.
+
+    Tracks that take over each other's place are joined first, and then cut at each new line.
+
+    Args:
+        table: One video's linked boxes.
+
+    Returns:
+        The table with new track ids.
+    """
     chain = _chains(table)
     order = np.argsort(chain, kind="stable")
     rows, chain, original = table[order], chain[order], table.track[order]
@@ -65,7 +74,7 @@ def with_lines_apart(table: TextTable) -> TextTable:
 
 
 def _chains(table: TextTable) -> np.ndarray:
-    """One number for all tracks that follow each other in one place without a break."""
+    """Give one number to the rows of all tracks that follow each other in one place unbroken."""
     track = table.track_index()
     order = np.argsort(track, kind="stable")
     firsts = order[run_starts(track[order])]
@@ -81,7 +90,15 @@ def _chains(table: TextTable) -> np.ndarray:
 
 
 def chain_heads(count: int, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """For each of ``count`` tracks, the first of its chain, where ``after`` follows ``before``."""
+    """Find the first track of each chain of linked tracks.
+
+    Args:
+        count: The number of tracks.
+        before, after: The links. The track ``after[i]`` follows the track ``before[i]``.
+
+    Returns:
+        For each track, the first track of its chain.
+    """
     previous = np.arange(count)
     previous[after] = before
     while (previous[previous] != previous).any():
@@ -90,7 +107,7 @@ def chain_heads(count: int, before: np.ndarray, after: np.ndarray) -> np.ndarray
 
 
 def _shown_again(rows: TextTable, shapes: Shapes, sampling: Sampling) -> np.ndarray:
-    """The rows of sampled input that are back in one place, where a look found another line."""
+    """Mark the rows of sampled input that return to a place where another line was seen."""
     missed_on = np.roll(sampling.next_look, 1)
     in_place = np.abs(shapes.centre - np.roll(shapes.centre, 1)) < shapes.short
     away = rows.frame - missed_on >= _LONGEST_MISREADING
@@ -109,7 +126,7 @@ def _shown_again(rows: TextTable, shapes: Shapes, sampling: Sampling) -> np.ndar
 def _contradictions(
     rows: TextTable, readings: Strings, chain: np.ndarray, sampling: Sampling
 ) -> list[int]:
-    """The rows where a chain's believed readings turn, lastingly, to another text."""
+    """Find the rows where a chain's trusted readings change lastingly to another text."""
     line, stride, sparse = readings.codes, sampling.stride, sampling.sparse
 
     def differ(first: int, second: int) -> bool:
@@ -145,7 +162,7 @@ def _contradictions(
 def _believed_rows(
     score: np.ndarray, readings: Strings, chain: np.ndarray, sampling: Sampling
 ) -> np.ndarray:
-    """The rows whose reading is sure enough to contradict another in its chain."""
+    """Find the rows whose reading is confident enough to contradict another in its chain."""
     run = np.cumsum(run_starts(chain) | run_starts(readings.codes)) - 1
     lasts = sampling.sparse | (np.bincount(run)[run] >= LASTING_FRAMES)
     is_sure = (score >= SURE_SCORE) | (lasts & (confidence(score) >= PLAUSIBLE_SCORE))
@@ -158,13 +175,16 @@ def _believed_rows(
 
 
 def _width_levels(shapes: Shapes) -> np.ndarray:
-    """Stands in for readings where there are none: a new level at each lasting change of length."""
+    """Number the lines by lasting changes of their length, for boxes without readings."""
     length = np.median(sliding_window_view(np.pad(shapes.long, 2, "edge"), 5), axis=1)
     return np.cumsum(np.abs(np.diff(length, prepend=length[0])) > 0.7 * shapes.short)
 
 
 def _changes(line: np.ndarray, weight: np.ndarray, frames_in_a_row: float) -> np.ndarray:
-    """The rows where a new line starts: the split that explains most readings, less its changes."""
+    """Find the rows where a new line starts, by dynamic programming.
+
+    The best split explains the most readings, minus a cost for each change of line.
+    """
     stretches = runs(line)
     least_rows = LASTING_FRAMES / frames_in_a_row
     lasting = {int(line[run.start]) for run in stretches if run.stop - run.start >= least_rows}

@@ -1,4 +1,4 @@
-"""Making the tracker that a user names, with the settings that they give."""
+"""Building the tracker that a user names, with the settings that they give."""
 
 from __future__ import annotations
 
@@ -21,13 +21,16 @@ _MMDET_ADAPTER = "mmvtext_plugins.mm.models.track_head"
 def make_tracker(
     kind: TrackerKind, settings: Mapping[str, Any], lexicon: Sequence[str] | None = None
 ) -> Tracker:
-    """A new tracker.
+    """Build a tracker from its name or its class.
 
     Args:
         kind: A preset, ``mmdet.ByteTracker`` or its like, ``module:Class``, ``file.py:Class``,
             or a class.
-        settings: Keyword arguments for it.
+        settings: The tracker's keyword arguments.
         lexicon: Words for a preset's tracker. The others take none.
+
+    Returns:
+        The new tracker.
     """
     if isinstance(kind, str) and kind in PRESETS:
         check_setting_names(settings)
@@ -51,5 +54,5 @@ def make_tracker(
 
 
 def name_of(kind: TrackerKind) -> str:
-    """What a table or a message calls a tracker."""
+    """Return the name of a tracker, for a table or a message."""
     return kind if isinstance(kind, str) else getattr(kind, "__name__", repr(kind))

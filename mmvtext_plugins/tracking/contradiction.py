@@ -1,4 +1,4 @@
-"""When two readings cannot be of one text, wherever their boxes are."""
+"""Deciding whether two readings are of different texts, wherever their boxes are."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 # A reading with this score is believed on its own. Lower splits more tracks at a misreading;
-# higher merges more strangers.
+# higher merges more unrelated texts.
 SURE_SCORE = 0.8
 # This is enough for a reading that lasts, and on sparse input, where there is no second opinion.
 PLAUSIBLE_SCORE = 0.5
@@ -21,7 +21,15 @@ _LEAST_SPARSE_LIKENESS = 0.6
 
 @lru_cache(maxsize=1 << 14)
 def contradict(first: str, second: str, sparse: bool) -> bool:
-    """Whether two normalised readings, both believed, are of different texts."""
+    """Decide whether two trusted readings are of different texts.
+
+    Args:
+        first, second: The normalised readings.
+        sparse: Whether they come from sparsely sampled frames, for which the test is stricter.
+
+    Returns:
+        True if they cannot belong to one track.
+    """
     if sparse:
         return Levenshtein.normalized_similarity(first, second) < _LEAST_SPARSE_LIKENESS
     # By the best-matching part, since text slides into view and behind things.

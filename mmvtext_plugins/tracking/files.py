@@ -39,17 +39,18 @@ def track(
     """Link each video's detections into tracks, and save them as ``out/<name>.json``.
 
     Args:
-        detections: A file, folder or zip in any format that we read, or MMOCR's per-frame files.
+        detections: A file, a folder or a zip in any supported format, or MMOCR's per-frame files.
             Embeddings are read from ``<name>.embeds.npy`` beside each file.
         out: The folder for the results. By default nothing is saved.
         lexicon: A word list, or a folder with a ``<name>.txt`` for each video.
         tracker: ``default``, ``paper``, ``mmdet.ByteTracker``, ``mmdet.OCSORTTracker``,
             ``module:Class``, ``file.py:Class``, or a class.
-        encoding: That of the input files, if not UTF-8.
-        workers: The most processes to use.
+        encoding: The encoding of the input files, if it is not UTF-8.
+        workers: The greatest number of processes to use.
         force: Also replace files that ``track`` did not write, or that were changed since.
         words: Split each box at the spaces of its reading first, and track the words.
-        settings: The tracker's, such as ``{"text_weight": 0}``.
+        settings: The tracker's settings, such as ``{"text_weight": 0}``. Those of ``default`` and
+            ``paper`` are the fields of :class:`Settings`.
 
     Returns:
         Each video's tracks.
@@ -70,7 +71,7 @@ def track_each(
     words: bool = False,
     settings: Mapping[str, Any] | None = None,
 ) -> Iterator[TextTable]:
-    """As :func:`track`, but gives each video's tracks as soon as they are made."""
+    """Track videos as :func:`track` does, with its arguments, and yield each when it is done."""
     owner, settings = Owner("track", force), settings or {}
     files = find_inputs(detections, out, owner, encoding)
     lexicons = find_lexicons(Path(lexicon), files) if lexicon else [None] * len(files)

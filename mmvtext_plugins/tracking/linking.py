@@ -1,4 +1,4 @@
-"""Linking each frame's boxes to the tracks so far, in bounded memory."""
+"""Online association: linking each frame's boxes to the open tracks, in bounded memory."""
 
 from __future__ import annotations
 
@@ -24,12 +24,15 @@ from mmvtext_plugins.tracking.voting import confidence
 _REACH, _REACH_PER_SPEED = 1.0, 0.5
 # The spread of the logarithm of a box's height. Its length varies twice as much.
 _SIZE_SPREAD = 0.4
+# The share of a track's prediction error that is added to its velocity.
 _VELOCITY_GAIN = 0.7
-_RIVAL_JOLTS = 6
+# How many other shifts the camera vote tries when its winner leaves a box unexplained.
+_RIVAL_SHIFTS = 6
+# The camera vote is skipped if every box has more than this affinity with its track.
 _SURE_AFFINITY = 0.25
 # How fast a track that is out of sight loses its claim on a box.
 _FADING = 0.05
-# In line heights a frame.
+# A track that drifts more slowly than this, in line heights per frame, stands still.
 _STILL_SPEED = 0.02
 # A box within this of a track's expected place, in line heights, and of its size, in spreads, is
 # that track misread until the second pass finds that the reading lasts. Higher merges more cuts.
@@ -40,42 +43,68 @@ _NEARNESS_OF_A_LOOKALIKE = 0.6
 # How much of a track's embedding is left after each new box.
 _EMBED_MOMENTUM = 0.7
 
-# Centre, size, height, normalised reading and confidence.
+# One box: its centre, size, height, normalised reading and confidence.
 _Box = Tuple[complex, complex, float, str, float]
 
 
-def _square(values: np.ndarray) -> np.ndarray:
+def _squared_length(values: np.ndarray) -> np.ndarray:
+    """Return the squared length of each complex number."""
     squares: np.ndarray = (values * values.conj()).real
     return squares
 
 
-def _camera_jolt(
-    miss: np.ndarray, missed: np.ndarray, alike: np.ndarray, unit: np.ndarray
+def _vote_on_camera_shift(
+    residual: np.ndarray,
+    distance_squared: np.ndarray,
+    similarity: np.ndarray,
+    height_squared: np.ndarray,
 ) -> tuple[complex, float]:
-    """The offset from their tracks that most boxes share, and about how many boxes say so."""
-    appeal = alike / (1 + missed / (36 * unit))
-    votes = appeal.argmax(0), np.arange(len(unit))
-    offsets = miss[votes]
-    support = appeal[votes] / (1 + _square(offsets - offsets[:, None]) / unit) ** 2
-    best = support[support.sum(1).argmax()]
-    trust = best.sum() + 1e-12
-    jolt = best @ offsets / trust
+    """Estimate a sudden shift of the camera, by a vote of the boxes.
 
-    # Among rows of one word, a jolt off by a row fits all but the boxes at one edge. Ask those.
-    unexplained = alike[votes] - best * (1 + missed[votes] / (36 * unit))
-    odd = unexplained.argmax()
-    if unexplained[odd] > 0.7 and trust > 1:
-        rivals = np.append(jolt, miss[np.argsort(-appeal[:, odd])[:_RIVAL_JOLTS], odd])
-        some = slice(None, None, len(unit) // 32 + 1)
-        fit = (
-            alike[:, some] / (1 + _square(miss[:, some] - rivals[:, None, None]) / unit[some]) ** 2
+    Args:
+        residual: The offset of each box (column) from the expected centre of each track (row).
+        distance_squared: The squared lengths of those offsets.
+        similarity: The similarity of each pair, without regard to position.
+        height_squared: The square of each box's line height.
+
+    Returns:
+        The offset that most boxes share, and about how many boxes support it.
+    """
+    # 1. Each box votes for its offset from the most similar track. At six heights it counts half.
+    vote_weight = similarity / (1 + distance_squared / (36 * height_squared))
+    votes = vote_weight.argmax(0), np.arange(len(height_squared))
+    offsets = residual[votes]
+    # 2. Each vote is supported by all votes that lie within about one line height of it.
+    disagreement = _squared_length(offsets - offsets[:, None])
+    support = vote_weight[votes] / (1 + disagreement / height_squared) ** 2
+    # 3. The best supported vote wins, and the shift is the weighted mean of its supporters.
+    best = support[support.sum(1).argmax()]
+    total_support = best.sum() + 1e-12
+    camera_shift = best @ offsets / total_support
+
+    # 4. Among repeats of one word, a shift that is wrong by one row fits all but the boxes at one
+    # edge. So find the box that has a similar track and that the winner explains least.
+    unexplained = similarity[votes] - best * (1 + distance_squared[votes] / (36 * height_squared))
+    outlier = unexplained.argmax()
+    if unexplained[outlier] > 0.7 and total_support > 1:
+        # 5. That box's offsets from its best tracks are the rivals of the winning shift.
+        rivals = np.append(
+            camera_shift, residual[np.argsort(-vote_weight[:, outlier])[:_RIVAL_SHIFTS], outlier]
         )
-        jolt = rivals[fit.max(1).sum(1).argmax()]
-    return jolt, trust
+        # 6. Keep the shift under which a sample of up to 32 boxes fits the tracks best.
+        sample = slice(None, None, len(height_squared) // 32 + 1)
+        error = _squared_length(residual[:, sample] - rivals[:, None, None])
+        fit = similarity[:, sample] / (1 + error / height_squared[sample]) ** 2
+        camera_shift = rivals[fit.max(1).sum(1).argmax()]
+    return camera_shift, total_support
 
 
 class _Track:
-    """Places are complex numbers, x + iy. So is ``size``: the logarithms of length and height."""
+    """The state of one open track.
+
+    Positions are complex numbers, x + iy. So is ``size``, whose parts are the scaled logarithms of
+    the length and the height.
+    """
 
     __slots__ = (
         "believed",
@@ -104,16 +133,17 @@ class _Track:
         self.drift = 0j  # like velocity, but slow, and blind to the jump at a change of line
         self.hits = self.streak = 1
         self.settled = self.still = False
-        self.believed = ""  # its latest sure reading
+        self.believed = ""  # its latest confident reading
         self.quad: np.ndarray | None = None
         self.embed: Any = 0.0  # a fading sum of its boxes' embeddings
 
     def is_on_course(self, box: _Box) -> bool:
+        """Return whether a box has nearly the position and the size that the track predicts."""
         centre, size, height, _, _ = box
         return max(abs(centre - self.centre) / height, abs(size - self.size)) < _ON_COURSE
 
     def follow(self, frame: int, box: _Box) -> bool:
-        """Take the box in. True if the track stands still and now reads lastingly otherwise."""
+        """Update the track with a box. Return True if it is still and its text has changed."""
         centre, size, height, reading, weight = box
         unseen, hits = frame - self.seen, self.hits
         repeats = reading == self.last_reading
@@ -144,6 +174,9 @@ class Linker:
     """Assigns each frame's boxes to the open tracks by position, size, text and embedding.
 
     Matrices have one row per track and one column per box.
+
+    Args:
+        settings: The tracker's settings.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -157,6 +190,15 @@ class Linker:
         self._embed_length = 0
 
     def link(self, frame: int, rows: TextTable) -> np.ndarray:
+        """Link one frame's boxes to the open tracks, and start a track for each other box.
+
+        Args:
+            frame: The frame's index, which must be greater than that of the last call.
+            rows: The frame's boxes.
+
+        Returns:
+            The track id of each box.
+        """
         elapsed = self._advance(frame)
         if not len(rows):
             return np.zeros(0, np.int64)
@@ -180,12 +222,12 @@ class Linker:
         embeds = self._embeds_of(rows, frame)
         if tracks:
             likeness = text_likeness([track.text for track in tracks], readings)
-            by_content, look = self._compare_content(likeness, embeds)
+            by_content, appearance = self._compare_content(likeness, embeds)
             if self._motion:
                 self._forbid_new_captions(by_content, frame, likeness, readings, weight)
                 while True:
-                    partners = self._assign_by_course(
-                        frame, shapes, size, likeness, look, by_content
+                    partners = self._assign_by_motion(
+                        frame, shapes, size, likeness, appearance, by_content
                     )
                     if not self._forbid_contradictions(
                         by_content, frame, boxes, believed, partners
@@ -193,7 +235,7 @@ class Linker:
                         break
             else:
                 overlap = iou_matrix(np.array([track.quad for track in tracks]), rows.quad)
-                partners = self._assign(self._by_place(overlap, look) * by_content)[0]
+                partners = self._assign(self._by_place(overlap, appearance) * by_content)[0]
         ids = self._update(frame, elapsed, boxes, partners)
         if embeds is not None:
             for track, embed in zip(partners, embeds):
@@ -206,6 +248,7 @@ class Linker:
         return np.array(ids, np.int64)
 
     def _advance(self, frame: int) -> int:
+        """Close old tracks, predict the others on ``frame``, and return the frames elapsed."""
         if self._frame is not None and frame <= self._frame:
             raise InputError(
                 f"frame {frame + 1} comes after frame {self._frame + 1}: update needs frames in "
@@ -240,7 +283,7 @@ class Linker:
     def _compare_content(
         self, likeness: np.ndarray, embeds: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The factor that readings and embeddings give each pair, and the embeddings' likeness."""
+        """Return each pair's factor from text and embeddings, and the embeddings' similarity."""
         settings = self._settings
         by_text = weighted(likeness, settings.text_weight)
         if embeds is None:
@@ -248,56 +291,60 @@ class Linker:
         known = np.zeros((len(self._tracks), embeds.shape[1]), np.float32)
         for row, track in zip(known, self._tracks):
             row += track.embed
-        look = embed_likeness(unit_vectors(known), embeds, settings.embed_threshold)
-        return by_text * weighted(np.nan_to_num(look, nan=1), settings.embed_weight), look
+        appearance = embed_likeness(unit_vectors(known), embeds, settings.embed_threshold)
+        return by_text * weighted(
+            np.nan_to_num(appearance, nan=1), settings.embed_weight
+        ), appearance
 
-    def _by_place(self, nearness: np.ndarray, look: np.ndarray | None = None) -> np.ndarray:
-        """The factor that place gives each pair. A sure ``look`` makes up for any distance."""
-        if look is not None:
-            least = look**2 * (_NEARNESS_OF_A_LOOKALIKE * self._settings.embed_weight)
+    def _by_place(self, nearness: np.ndarray, appearance: np.ndarray | None = None) -> np.ndarray:
+        """Return each pair's factor from position. Very similar embeddings make up for distance."""
+        if appearance is not None:
+            least = appearance**2 * (_NEARNESS_OF_A_LOOKALIKE * self._settings.embed_weight)
             nearness = np.fmax(nearness, least)
         weight = self._settings.place_weight
         return nearness if weight == 1 else weighted(nearness, weight)
 
     def _assign(self, affinity: np.ndarray) -> tuple[list[_Track | None], float]:
-        """Each box's track, and the least affinity that a box has with its own."""
+        """Return each box's track, and the lowest affinity between a box and its track."""
         rows, weakest = assign(affinity, self._settings.min_affinity)
         return [None if row == UNASSIGNED else self._tracks[row] for row in rows], weakest
 
-    def _assign_by_course(
+    def _assign_by_motion(
         self,
         frame: int,
         shapes: Shapes,
         size: np.ndarray,
         likeness: np.ndarray,
-        look: np.ndarray | None,
+        appearance: np.ndarray | None,
         by_content: np.ndarray,
     ) -> list[_Track | None]:
-        """By each track's size and course. Where that leaves doubt, allow for a camera jolt."""
+        """Assign boxes by size and predicted position. If in doubt, allow for a camera shift."""
         state = np.array(
             [(t.centre, t.size, t.velocity, t.seen, t.last_centre) for t in self._tracks], complex
         )
         centre, track_size, velocity, seen, last_centre = state.T[:, :, None]
         age = (frame - seen.real) / self._stride
-        same_size = np.exp(_square(size - track_size) * -0.5)
+        same_size = np.exp(_squared_length(size - track_size) * -0.5)
         claim = by_content / (age * _FADING + (1 - _FADING))
         reach = (np.abs(velocity) * (_REACH_PER_SPEED * self._stride) + _REACH * shapes.short) ** 2
-        miss = shapes.centre - centre
-        missed = _square(miss)
-        place = reach / (reach + missed)
+        residual = shapes.centre - centre
+        distance_squared = _squared_length(residual)
+        place = reach / (reach + distance_squared)
         partners, weakest = self._assign(self._by_place(place * same_size) * claim)
         if weakest > _SURE_AFFINITY:
             return partners
 
-        alike = same_size * (0.05 + likeness**2) / age
-        if look is not None:
-            alike *= weighted(np.nan_to_num(look, nan=1), self._settings.embed_weight)
-        jolt, trust = _camera_jolt(miss, missed, alike, shapes.short**2)
-        jolted = min(trust, 1) * reach / (reach + _square(miss - jolt))
+        similarity = same_size * (0.05 + likeness**2) / age
+        if appearance is not None:
+            similarity *= weighted(np.nan_to_num(appearance, nan=1), self._settings.embed_weight)
+        camera_shift, total_support = _vote_on_camera_shift(
+            residual, distance_squared, similarity, shapes.short**2
+        )
+        shifted = min(total_support, 1) * reach / (reach + _squared_length(residual - camera_shift))
         # A new caption was given the camera's velocity, and has not moved at all.
-        standing = reach / (reach * (1 + (age > 3)) + _square(shapes.centre - last_centre))
-        nearness = np.maximum(np.maximum(place, jolted), standing) * same_size
-        return self._assign(self._by_place(nearness, look) * claim)[0]
+        standing = reach / (reach * (1 + (age > 3)) + _squared_length(shapes.centre - last_centre))
+        nearness = np.maximum(np.maximum(place, shifted), standing) * same_size
+        return self._assign(self._by_place(nearness, appearance) * claim)[0]
 
     def _forbid_new_captions(
         self,
@@ -307,7 +354,7 @@ class Linker:
         readings: list[str],
         weight: np.ndarray,
     ) -> None:
-        """A caption has ended once it is gone for a while, or a sure reading has nothing of it."""
+        """Zero the affinities of a still track that is long gone, or unlike a confident reading."""
         rows = [row for row, track in enumerate(self._tracks) if track.still]
         if not rows:
             return
@@ -318,7 +365,7 @@ class Linker:
         affinity[rows] *= ~((sure & (likeness[rows] < 0.3)) | gone)
 
     def _believed(self, readings: list[str], score: np.ndarray) -> dict[int, str]:
-        """The readings that are sure enough to contradict another, by column."""
+        """Return the readings that are confident enough to contradict another, by column."""
         dense = 0 < self._stride < SPARSE_STRIDE
         sure = score >= SURE_SCORE if dense else confidence(score) >= PLAUSIBLE_SCORE
         return {
@@ -333,9 +380,10 @@ class Linker:
         believed: dict[int, str],
         partners: list[_Track | None],
     ) -> bool:
-        """Bar each box that contradicts its partner from every track that it contradicts.
+        """Bar each box that contradicts its assigned track from every track that it contradicts.
 
-        True if any was. That is rare, so it is cheaper than comparing all pairs beforehand.
+        Return True if any box was barred. That is rare, so this is cheaper than comparing all pairs
+        beforehand.
         """
         sparse = self._stride >= SPARSE_STRIDE
 
@@ -358,22 +406,22 @@ class Linker:
     def _update(
         self, frame: int, elapsed: int, boxes: list[_Box], partners: list[_Track | None]
     ) -> list[int]:
-        """Move the tracks on, and start one, in ``partners`` too, for each box that has none."""
-        misses, velocities = [], []
+        """Update the tracks, and start one for each unassigned box, in ``partners`` too."""
+        residuals, velocities = [], []
         for track, box in zip(partners, boxes):
             if track:
                 if track.seen == frame - elapsed:
-                    misses.append(box[0] - track.centre)
+                    residuals.append(box[0] - track.centre)
                 if track.follow(frame, box) and self._motion:
                     track.id = self._new_id()
                 velocities.append(track.velocity)
         if velocities:  # what is out of sight moves as what is in sight does
             self._camera = sum(velocities) / len(velocities)
-            jolt = sum(misses) / max(len(misses), 1)
+            camera_shift = sum(residuals) / max(len(residuals), 1)
             for track in self._tracks:
                 if track.seen != frame:
-                    track.centre += jolt
-                    track.velocity += jolt * _VELOCITY_GAIN / elapsed
+                    track.centre += camera_shift
+                    track.velocity += camera_shift * _VELOCITY_GAIN / elapsed
                     track.velocity += (self._camera - track.velocity) * 0.2
         ids = []
         for index, track in enumerate(partners):

@@ -1,4 +1,4 @@
-"""The second pass: what can be put right once the whole video has been seen."""
+"""The tracker's second pass, which corrects the tracks once the whole video has been seen."""
 
 from __future__ import annotations
 
@@ -22,7 +22,16 @@ _SMOOTHING_FRAMES = 2
 
 
 def refine(linked: TextTable, lexicon: Lexicon | None, settings: Settings) -> TextTable:
-    """Split and join tracks, vote on their texts, drop doubtful ones, and fill their gaps."""
+    """Split and join tracks, vote on their texts, drop doubtful ones, and fill their gaps.
+
+    Args:
+        linked: One video's boxes, with the ids of the first pass.
+        lexicon: Words to correct the texts with, or None.
+        settings: The tracker's settings.
+
+    Returns:
+        The final tracks, numbered from 1 in order of appearance.
+    """
     table = with_returns_joined(with_lines_apart(linked), settings).with_embeds(None)
     text, agreement = vote_tracks(table, lexicon)
     table = table.replace(text=text)
@@ -39,9 +48,9 @@ def refine(linked: TextTable, lexicon: Lexicon | None, settings: Settings) -> Te
 
 
 def _doubtful(table: TextTable, agreement: np.ndarray) -> np.ndarray:
-    """Short, unsure tracks whose readings amount to less than two that agree.
+    """Mark the rows of short, low-scoring tracks with fewer than about two agreeing readings.
 
-    On sparse input, and in a photograph, a real line is as short.
+    Sparse input and photographs are exempt, since a real line is just as short there.
     """
     track = table.track_index()
     length = np.bincount(track)[track]
@@ -55,7 +64,7 @@ def _doubtful(table: TextTable, agreement: np.ndarray) -> np.ndarray:
 
 
 def _flickers(table: TextTable, filling: TextTable) -> np.ndarray:
-    """Tracks of a frame or two that lie in another's gap: the same text, misread."""
+    """Mark tracks of one or two frames in another track's gap. They are its text, misread."""
     track = table.track_index()
     brief = np.flatnonzero(
         (np.bincount(track)[track] < LASTING_FRAMES) & ~Sampling.of(table).sparse

@@ -20,7 +20,7 @@ from mmvtext_plugins.tracking.voting import with_commonest_text
 
 
 class Tracker(Protocol):
-    """What a tracker needs.
+    """The interface that a tracker must have.
 
     It may also have ``finish(table)``, a second pass over the video. If its ``update`` has a
     parameter named ``image``, that gets the frame's BGR pixels.
@@ -30,7 +30,7 @@ class Tracker(Protocol):
         """Forget everything, before a new video."""
 
     def update(self, frame: int, rows: TextTable) -> ArrayLike:
-        """One id for each row of this frame; -1 drops the row."""
+        """Return one track id for each row of this frame. An id of -1 drops the row."""
 
 
 @lru_cache(maxsize=32)
@@ -75,7 +75,15 @@ def checked_ids(
 
 
 def track_video(tracker: Tracker, detections: TextTable) -> TextTable:
-    """Link a video's boxes frame by frame, then run the second pass."""
+    """Link a video's boxes frame by frame, then run the second pass.
+
+    Args:
+        tracker: Any :class:`Tracker`. It is reset first.
+        detections: One video's boxes.
+
+    Returns:
+        The tracks.
+    """
     tracker.reset()
     ids = np.full(len(detections), NO_TRACK)
     frames = progress(
@@ -87,7 +95,15 @@ def track_video(tracker: Tracker, detections: TextTable) -> TextTable:
 
 
 def finish_tracks(tracker: Tracker, linked: TextTable) -> TextTable:
-    """The tracker's own second pass where it has one, else a vote on each track's text."""
+    """Run the tracker's second pass. If it has none, give each track its commonest reading.
+
+    Args:
+        tracker: The tracker that gave the ids.
+        linked: One video's boxes with their ids. Those with -1 are dropped.
+
+    Returns:
+        The final tracks.
+    """
     finished: TextTable = getattr(tracker, "finish", with_commonest_text)(
         linked[linked.track != NO_TRACK]
     )
@@ -95,7 +111,14 @@ def finish_tracks(tracker: Tracker, linked: TextTable) -> TextTable:
 
 
 def import_tracker(name: str) -> Any:
-    """The class named by ``module:Class`` or ``path/to/file.py:Class``."""
+    """Import a user's tracker.
+
+    Args:
+        name: ``module:Class`` or ``path/to/file.py:Class``.
+
+    Returns:
+        The class, which has the methods ``reset`` and ``update``.
+    """
     source, _, attribute = name.rpartition(":")
     if source.endswith(".py"):
         if not os.path.isfile(source):

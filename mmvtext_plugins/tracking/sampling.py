@@ -1,4 +1,7 @@
-"""How often a video was looked at, which decides what a box seen once, or a gap, means."""
+"""Estimating how densely a video was sampled, which decides what a lone box or a gap means.
+
+A "look" is a frame on which the detector ran, whether or not it found any text.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +24,7 @@ STEPS_IN_A_STRIDE = 8
 
 
 class Sampling(NamedTuple):
-    """How the video was sampled around each row of a table.
+    """The sampling rate of a video around each row of its table.
 
     Attributes:
         stride: The usual number of frames between looks, at most ``LONGEST_STRIDE``.
@@ -33,6 +36,7 @@ class Sampling(NamedTuple):
 
     @classmethod
     def of(cls, table: TextTable) -> Sampling:
+        """Estimate the sampling from the steps between a table's ``labelled_frames``."""
         looks, half = table.labelled_frames, STEPS_IN_A_STRIDE // 2
         steps = np.diff(looks) if len(looks) > 1 else np.array([LONGEST_STRIDE])
         around = sliding_window_view(np.pad(steps, half, "reflect"), STEPS_IN_A_STRIDE)
@@ -45,4 +49,5 @@ class Sampling(NamedTuple):
 
     @property
     def sparse(self) -> np.ndarray:
+        """A mask of the rows where looks are so far apart that a real line may be seen once."""
         return self.stride >= SPARSE_STRIDE

@@ -17,16 +17,16 @@ WEIGHTS = "place_weight", "text_weight", "embed_weight"
 
 @dataclass(frozen=True)
 class Settings:
-    """How the tracker links boxes.
+    """The settings of the tracker, which decide how it links boxes.
 
     Each cue gives a likeness from 0 to 1, and scales the affinity of a box to a track by
     ``1 - weight * (1 - likeness)``. So a weight of 0 ignores the cue, and 1 lets it forbid a link.
 
     Attributes:
-        memory: Frames for which an unseen track is kept. More bridges longer occlusions, and
-            gives more chances of a wrong link.
-        min_affinity: The least affinity, from 0 to 1, that links a box to a track. Higher
-            breaks more tracks; lower joins more strangers.
+        memory: The number of frames for which an unseen track is kept. More bridges longer
+            occlusions, and gives more chances of a wrong link.
+        min_affinity: The lowest affinity, from 0 to 1, that links a box to a track. A higher value
+            breaks more tracks, and a lower one joins more unrelated boxes.
         motion: Compare boxes with where a track is heading, given its own and the camera's
             motion. Otherwise the place is the quad IoU with its last box.
         second_pass: Split captions, fill gaps, drop doubtful tracks and vote by character.
@@ -36,8 +36,8 @@ class Settings:
         embed_weight: The weight of the cosine between embeddings, for boxes that have them.
         embed_threshold: The cosine at which two embeddings are as likely to be of one text as of
             two. It depends on the model that gives them.
-        long_memory: Frames after which the second pass still gives returning text its old id, by
-            its embeddings. With 0, text that returns is a new track.
+        long_memory: The number of frames within which the second pass gives returning text its old
+            id, by its embeddings. With 0, text that returns is a new track.
     """
 
     memory: int = 12
@@ -68,7 +68,7 @@ class Settings:
 
 
 class NoCueError(InputError):
-    """The weights leave the tracker nothing to link by."""
+    """The error for settings in which the weight of every cue is 0."""
 
 
 def check_setting_names(names: Iterable[str]) -> None:
@@ -80,7 +80,7 @@ def check_setting_names(names: Iterable[str]) -> None:
 
 
 def is_within(value: object, kind: type, most: float) -> bool:
-    """Whether ``value`` is a number of this ``kind`` from 0 to ``most``. A bool is none."""
+    """Return whether ``value`` is a number of this ``kind`` from 0 to ``most``, and no bool."""
     return isinstance(value, kind) and not isinstance(value, bool) and 0 <= value <= most  # type: ignore[operator]
 
 

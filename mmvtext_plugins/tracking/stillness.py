@@ -1,4 +1,4 @@
-"""How each track moves, which is all that boxes tell of caption or scene."""
+"""Measuring how each track moves. From boxes alone, only motion tells captions from scene text."""
 
 from __future__ import annotations
 
@@ -8,7 +8,21 @@ from mmvtext_plugins.core.geometry import Shapes
 
 
 class Motion:
-    """Statistics of groups of rows, numbered from 0, along x and along y."""
+    """The motion statistics of groups of boxes, such as tracks.
+
+    Args:
+        group: The group of each box, numbered from 0.
+        frame: The frame of each box.
+        shapes: The centre and size of each box.
+
+    Attributes:
+        rows: The number of boxes in each group.
+        height, length: The mean size of each group's boxes.
+        wander: For x and for y, the standard deviation of each group's centre, in line heights.
+            Along x, a tenth of the line's length is added to that unit.
+        fixed: For x and for y, whether each group neither drifts nor wanders.
+        velocity: For x and for y, each group's fitted speed in pixels per frame.
+    """
 
     def __init__(self, group: np.ndarray, frame: np.ndarray, shapes: Shapes) -> None:
         self._group, self.rows = group, np.bincount(group)
@@ -26,10 +40,12 @@ class Motion:
             self.velocity.append(trend / time_spread)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
+        """Average ``values``, which has one entry per box, over each group."""
         means: np.ndarray = np.bincount(self._group, values) / self.rows
         return means
 
     @property
     def still(self) -> np.ndarray:
+        """A mask of the groups that move along neither x nor y."""
         both: np.ndarray = self.fixed[0] & self.fixed[1]
         return both

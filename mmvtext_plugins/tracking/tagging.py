@@ -1,4 +1,4 @@
-"""The one classifier of tracks: caption or scene text, from boxes alone or from pixels too."""
+"""Classifying tracks as captions or scene text, from their boxes alone or from pixels too."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _TILT_IN_HEIGHTS, _TILT_IN_LENGTHS = 0.1, 0.01
 
 
 class Evidence(NamedTuple):
-    """What is known of a track, or arrays of that for many.
+    """The observations that decide a track's category. Each field may be an array, for many.
 
     Attributes:
         level: It runs along a row or a column of the picture.
@@ -47,11 +47,17 @@ class Evidence(NamedTuple):
 
 
 def is_caption(evidence: Evidence) -> Any:
-    """Whether a track, or each of many, is laid over the picture.
+    """Decide whether a track, or each of many, is a caption that is laid over the picture.
 
-    A caption is level, and stands still or scrolls. So does a sign before a camera at rest, so
-    where pixels were seen, a standing line needs one more sign. A detector's own votes come first,
-    except against what only time can show.
+    A caption is level, and stands still or scrolls. So does a sign in front of a fixed camera, so
+    where pixels were seen, a standing line needs one more piece of evidence. A detector's own votes
+    take precedence, except against evidence that only a sequence of frames can give.
+
+    Args:
+        evidence: The observations of one track, or arrays of them.
+
+    Returns:
+        True for each caption, and False for each track of scene text.
     """
     signs = evidence.sudden | evidence.outlasts_cut | evidence.stands_apart | evidence.at_edge
     stands = evidence.still & (signs | np.logical_not(evidence.from_pixels))
@@ -63,21 +69,26 @@ def is_caption(evidence: Evidence) -> Any:
 
 
 def with_tags(table: TextTable) -> TextTable:
-    """The table with each track's category and language."""
+    """Return a table of tracks with each track's category and language filled in."""
     if not len(table):
         return table
-    said = table.commonest_in_track(table.category.map(category_of))
-    votes = np.where(said.present, np.where(said.test(CAPTION.__eq__), 1, -1), 0)
+    predicted = table.commonest_in_track(table.category.map(category_of))
+    votes = np.where(predicted.present, np.where(predicted.test(CAPTION.__eq__), 1, -1), 0)
     captions = is_caption(_evidence_of_boxes(table)._replace(detector_votes=votes))
     category = Strings(captions.astype(np.int32), (SCENE, CAPTION))
     return table.replace(category=category, language=table.text.map(language_of))
 
 
 def is_level(shapes: Shapes, motion: Motion, leeway: float = 1) -> np.ndarray:
-    """For each of ``motion``'s groups, whether it runs along a row or a column of the picture.
+    """Decide for each group of boxes whether it is horizontal or vertical in the picture.
 
     Args:
+        shapes: The shapes of the boxes.
+        motion: The statistics of their groups.
         leeway: How many times the usual tilt is allowed.
+
+    Returns:
+        One bool per group.
     """
     rise = np.sin(2 * np.angle(shapes.lean)) / 4 * (shapes.long - shapes.short)
     most = leeway * _TILT_IN_HEIGHTS * motion.height + _TILT_IN_LENGTHS * motion.length
@@ -86,7 +97,7 @@ def is_level(shapes: Shapes, motion: Motion, leeway: float = 1) -> np.ndarray:
 
 
 def _evidence_of_boxes(table: TextTable) -> Evidence:
-    """For each row, what its track's boxes show."""
+    """Collect, for each row, the evidence that the boxes of its track give."""
     track, shapes = table.track_index(), Shapes.of(table.quad)
     motion = Motion(track, table.frame, shapes)
     level = is_level(shapes, motion)

@@ -17,12 +17,13 @@ from mmvtext_plugins.tracking.voting import Lexicon, vote_tracks, with_commonest
 
 
 class TextTracker:
-    """Links text boxes into tracks by place, edit distance and, where they have them, embeddings.
+    """A tracker that links text boxes by position, edit distance and any embeddings.
 
     Args:
         preset: ``default``, or ``paper`` for the MMVText paper's plain tracker.
-        lexicon: Words that the video may hold. A track that reads nearly as one gets that word.
-        settings: Any of :class:`Settings`, in place of the preset's.
+        lexicon: Words that the video may contain. A track whose text is close to one gets that
+            word.
+        settings: Any fields of :class:`Settings`, which replace the preset's values.
     """
 
     def __init__(
@@ -47,7 +48,15 @@ class TextTracker:
         self._linker = Linker(self.settings)
 
     def update(self, frame: int, rows: TextTable) -> np.ndarray:
-        """The track id of each box in this frame. Frames ascend, and may be skipped."""
+        """Link one frame's boxes to the tracks so far.
+
+        Args:
+            frame: The frame's index, from 0. Frames must come in order, and may be skipped.
+            rows: The frame's boxes, with any readings, scores and embeddings.
+
+        Returns:
+            The track id of each box.
+        """
         if rows.embeds is None and len(rows) and self.needs_embeds:
             raise InputError(
                 f"frame {frame + 1}: the boxes have no embeddings, and the tracker's place_weight "
@@ -56,7 +65,14 @@ class TextTracker:
         return self._linker.link(frame, rows)
 
     def finish(self, linked: TextTable) -> TextTable:
-        """The second pass over one video's linked boxes. It needs nothing that ``update`` holds."""
+        """Run the second pass over one video. It does not depend on any state of ``update``.
+
+        Args:
+            linked: All the video's boxes, with the ids from ``update`` as their ``track``.
+
+        Returns:
+            The final tracks, each with one text, category and language.
+        """
         if not len(linked):
             return linked
         if self.settings.second_pass:

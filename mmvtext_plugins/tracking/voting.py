@@ -1,4 +1,4 @@
-"""One text for each track, from its readings."""
+"""Choosing one text for each track, by a vote of its readings."""
 
 from __future__ import annotations
 
@@ -21,17 +21,31 @@ _LEAST_LIKENESS_TO_A_WORD = 0.5
 
 
 def confidence(score: np.ndarray) -> np.ndarray:
-    """Positive weights; a box with no score is taken as sure."""
+    """Convert scores to positive weights. A box with no score gets the weight 1."""
     return np.where(score == score, np.maximum(score, 1e-3), 1.0)
 
 
 class Lexicon:
+    """A word list with which the texts of tracks are corrected.
+
+    Args:
+        words: The words. Blank ones are left out.
+    """
+
     def __init__(self, words: Iterable[str]) -> None:
         self._word_of = {normalize(word.strip()): word.strip() for word in words if word.strip()}
         self._forms = list(self._word_of)
 
     def closest(self, readings: Sequence[str], weights: np.ndarray) -> str | None:
-        """The word most like all the readings, unless even that is unlike them."""
+        """Find the word that is most similar to a track's readings.
+
+        Args:
+            readings: The track's different readings.
+            weights: The weight of each reading.
+
+        Returns:
+            The word, or None if no word is similar enough.
+        """
         if not self._forms:
             return None
         forms = list(map(normalize, readings))
@@ -41,7 +55,18 @@ class Lexicon:
         return self._word_of[self._forms[best]] if near else None
 
     def correct(self, text: str, readings: Sequence[str], weights: np.ndarray) -> str:
-        """A line of several words is corrected word by word, so that it is never cut to one."""
+        """Replace a track's text by the closest word, if one is close enough.
+
+        A line of several words is corrected word by word, so that it is never cut to one word.
+
+        Args:
+            text: The track's voted text.
+            readings: The track's different readings.
+            weights: The weight of each reading.
+
+        Returns:
+            The corrected text.
+        """
         whole = self.closest(readings, weights)
         words = text.split()
         if len(words) < 2 or (whole and " " in whole):
@@ -50,6 +75,7 @@ class Lexicon:
 
 
 def with_commonest_text(table: TextTable) -> TextTable:
+    """Return the table with each box's text replaced by the commonest reading of its track."""
     if not table.text.present.any():
         return table
     voted = table.commonest_in_track(table.text.map(lambda text: text or None))
@@ -57,7 +83,15 @@ def with_commonest_text(table: TextTable) -> TextTable:
 
 
 def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.ndarray]:
-    """For each row, its track's text, and how well that track's readings agree with it (0 to 1)."""
+    """Choose the text of every track by :func:`vote`.
+
+    Args:
+        table: One video's tracks.
+        lexicon: Words to correct the texts with, or None.
+
+    Returns:
+        For each row, its track's text, and how well that track's readings agree, from 0 to 1.
+    """
     track = table.track_index()
     texts: list[str | None] = [None] * (track.max(initial=-1) + 1)
     agreement = np.ones(len(texts))
@@ -75,7 +109,15 @@ def vote_tracks(table: TextTable, lexicon: Lexicon | None) -> tuple[Strings, np.
 
 
 def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
-    """Align the distinct readings with the most central one, and vote on each place in it."""
+    """Align a track's readings with the most central one, and vote on each character.
+
+    Args:
+        readings: The track's different readings.
+        weights: The weight of each reading.
+
+    Returns:
+        The voted text, and how well the readings agree, from 0 to 1.
+    """
     heaviest = int(weights.argmax())
     if weights[heaviest] > 0.75 * weights.sum():  # it wins in every place
         likes = [Levenshtein.normalized_similarity(readings[heaviest], other) for other in readings]
@@ -86,9 +128,9 @@ def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
     # Odd places are the central reading's characters, and even ones the gaps around them.
     unchanged = [piece for char in text for piece in ("", char)] + [""]
     ends = {0, 1, len(unchanged) - 2, len(unchanged) - 1}
-    say = (weights * likeness[central]).tolist()
+    vote_weights = (weights * likeness[central]).tolist()
     dissent: dict[int, Counter[str]] = {}
-    for reading, weight in zip(readings, say):
+    for reading, weight in zip(readings, vote_weights):
         changed: dict[int, str] = {}
         for edit in Levenshtein.editops(text, reading):
             operation, here, there = edit.tag, edit.src_pos, edit.dest_pos
@@ -99,8 +141,8 @@ def vote(readings: Sequence[str], weights: np.ndarray) -> tuple[str, float]:
         for place, piece in changed.items():
             dissent.setdefault(place, Counter())[piece] += weight
     for place, votes in dissent.items():
-        votes = Counter({unchanged[place]: sum(say) - sum(votes.values()), **votes})
+        votes = Counter({unchanged[place]: sum(vote_weights) - sum(votes.values()), **votes})
         if place in ends:
             votes[""] *= _WEIGHT_OF_A_MISSING_END  # type: ignore[assignment]
         unchanged[place] = votes.most_common(1)[0][0]
-    return "".join(unchanged) or text, sum(say) / weights.sum()
+    return "".join(unchanged) or text, sum(vote_weights) / weights.sum()

@@ -1,4 +1,4 @@
-"""Repairs to OpenMMLab's packages, for today's libraries and for video.
+"""Repairs that make OpenMMLab's packages work with current libraries and with video.
 
 Each takes effect only where it is needed. docs/stock-models.md lists those that users meet.
 """

@@ -1,4 +1,4 @@
-"""One-line error messages in scripts that catch nothing, such as MMOCR's own."""
+"""Printing input errors as one line in scripts that catch no exceptions, such as MMOCR's own."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ from mmvtext_plugins.ocr.ppocr_recognition import with_margins
 
 
 def repair_inferencer() -> None:
-    """Apply this module's repair."""
+    """Make ``MMOCRInferencer`` give tight, straightened crops to a recogniser of video lines."""
     stock_forward = MMOCRInferencer.forward
 
     @functools.wraps(stock_forward)
@@ -49,7 +49,7 @@ def _is_for_video(config: Any) -> bool:
 
 @torch.no_grad()
 def _read_lines(recognizer: Any, image: np.ndarray, quads: np.ndarray) -> list[Any]:
-    """The data sample that a ``TextRecInferencer``'s model gives for each quad of a BGR image."""
+    """Recognise each quad of a BGR image with a ``TextRecInferencer``, giving one sample each."""
     steps = [
         step.from_ndarray if isinstance(step, InferencerLoader) else step
         for step in recognizer.pipeline.transforms

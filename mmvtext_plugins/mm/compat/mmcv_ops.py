@@ -13,7 +13,7 @@ from mmvtext_plugins.mm.ops import grouping, layers
 
 
 class _Extension(types.ModuleType):
-    """Stands in for ``mmcv._ext``. An op that it lacks raises an error only when it is called."""
+    """A substitute for ``mmcv._ext``. A missing op raises an error only when it is called."""
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("__"):

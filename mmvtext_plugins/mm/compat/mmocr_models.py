@@ -17,7 +17,7 @@ from mmvtext_plugins.mm.ops.lanms import merge_quadrangles
 
 
 def repair_models() -> None:
-    """Apply this module's repairs."""
+    """Patch MMOCR's DRRG, TextSnake, FCENet and CTC loss so that they can train on video."""
     for module in (drrg_head, drrg_module_loss):
         if module.la_nms is None:  # the package lanms is not installed
             module.la_nms = merge_quadrangles
@@ -69,10 +69,10 @@ def _ignoring_degenerate_boxes(draw_targets: Callable[..., Any]) -> Callable[...
 
 
 def _with_least_radius(centralize: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
-    """Make TextSnake's walk to the edge of a line end, where the predicted radius is near 0.
+    """Give TextSnake's search for the edge of a line a radius of at least one pixel.
 
-    Each step is a share of that radius, so validating a barely trained network takes hours. A disk
-    of under one pixel is never drawn anyway.
+    Each step of the search is a share of the predicted radius. If that is near 0, validating a
+    barely trained network takes hours. A disk of under one pixel is never drawn anyway.
     """
 
     @functools.wraps(centralize)

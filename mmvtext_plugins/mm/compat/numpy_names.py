@@ -1,4 +1,4 @@
-"""The names of NumPy 1 that imgaug and MMOCR still use."""
+"""Restoring the names of NumPy 1 that imgaug and MMOCR still use."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ from mmvtext_plugins.runtime.files import atomic_path
 
 
 def repair_runner() -> None:
-    """Apply this module's repairs."""
+    """Patch MMEngine's runner for safe checkpoints, and for distributed runs on CPUs or GPUs."""
     CheckpointLoader.register_scheme("", load_from_local, force=True)
     if get_device() == "cpu":
         _distribute_over_gloo()
@@ -30,9 +30,16 @@ def repair_runner() -> None:
 
 
 def load_from_local(filename: str, map_location: Any) -> Any:
-    """Read a checkpoint safely, where torch 2.6 and later would refuse mmengine's own.
+    """Read a local checkpoint safely. This replaces MMEngine's reader, which fails on torch 2.6.
 
-    mmengine logs the end of this function's name as the place that the checkpoint came from.
+    MMEngine logs the end of this function's name as the place that the checkpoint came from.
+
+    Args:
+        filename: A checkpoint, a work folder, or ``pretrained``.
+        map_location: The device for the tensors, as in ``torch.load``.
+
+    Returns:
+        The checkpoint's dict.
     """
     if filename == PRETRAINED:  # ``DictionaryHook`` checks that the model has such weights
         return {"meta": {PRETRAINED: True}, "state_dict": {}}
@@ -71,7 +78,7 @@ def _check_gpus_before_distributing() -> None:
 
 
 def _leave_frozen_models_unwrapped() -> None:
-    """Test a model with nothing to train in several processes, where torch's wrapper refuses it."""
+    """Skip the DDP wrapper for a model with no trainable weights, which DDP would refuse."""
     wrap = Runner.wrap_model
 
     def wrap_model(self: Any, model_wrapper_cfg: Any, model: Any) -> Any:

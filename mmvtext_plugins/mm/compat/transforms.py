@@ -14,7 +14,10 @@ _BOX_KEYS = "gt_bboxes", "gt_bboxes_labels", "gt_ignored", "gt_ignore_flags", "g
 
 
 def repair_transforms() -> None:
-    """Wrap the three methods in place, so that a transform inside a wrapper is repaired too."""
+    """Patch ``TextDetRandomCropFlip``, ``MMDet2MMOCR`` and ``ImgAugWrapper``.
+
+    Their methods are replaced in place, so that a transform inside a wrapper is repaired too.
+    """
     for kind, method, repair in (
         (TextDetRandomCropFlip, "_random_crop_flip_polygons", _flip_with_labels),
         (MMDet2MMOCR, "transform", _trace_masks_with_labels),
@@ -24,7 +27,7 @@ def repair_transforms() -> None:
 
 
 def _values_of_boxes(results: Results, rows: Sequence[int], count: int) -> Results:
-    """These rows of each value that holds one entry for each of ``count`` boxes."""
+    """Select ``rows`` from each value in ``results`` that has one entry per box."""
     values = {key: results[key] for key in _BOX_KEYS if len(results.get(key, ())) == count > 0}
     return {
         key: [value[row] for row in rows] if isinstance(value, list) else value[np.array(rows, int)]
@@ -33,7 +36,7 @@ def _values_of_boxes(results: Results, rows: Sequence[int], count: int) -> Resul
 
 
 def _flip_with_labels(self: Any, flip: Callable[..., Results], results: Results) -> Results:
-    """MMOCR moves the flipped polygons to the end of the list, and leaves their labels behind."""
+    """Flip, and reorder the labels. MMOCR moves flipped polygons to the end, without labels."""
     polygons = [np.array(polygon).ravel() for polygon in results["gt_polygons"]]
     flipped = flip(self, {**results, "gt_polygons": polygons})
     # It flips each polygon in place, so the address of the points says which one it is.
@@ -43,7 +46,10 @@ def _flip_with_labels(self: Any, flip: Callable[..., Results], results: Results)
 
 
 def _trace_masks_with_labels(self: Any, trace: Callable[..., Results], results: Results) -> Results:
-    """A bitmap may give several polygons or none, while MMOCR keeps one label for each bitmap."""
+    """Convert masks to polygons, with one label per polygon.
+
+    A mask may give several polygons or none, while MMOCR keeps one label per mask.
+    """
     if "gt_masks" not in results:
         return trace(self, results)
     masks = results.pop("gt_masks")
@@ -55,7 +61,7 @@ def _trace_masks_with_labels(self: Any, trace: Callable[..., Results], results: 
 
 
 def _draw_from_numpys_seed(self: Any, augment: Callable[..., Results], results: Results) -> Results:
-    """imgaug has a generator of its own, which neither a clip nor a loader's worker seeds."""
+    """Seed imgaug from NumPy. Neither a clip nor a loader's worker seeds imgaug's own generator."""
     if self.augmenter:
         self.augmenter.seed_(np.random.randint(2**31))
     return augment(self, results)

@@ -1,4 +1,4 @@
-"""What the detection and recognition datasets share: a split held as columns."""
+"""The base class of the detection and recognition datasets, which holds a split as tables."""
 
 from __future__ import annotations
 
@@ -37,31 +37,38 @@ _FILTERS = {
 
 
 class PipelineInputError(InputError):
-    """A mistake in a pipeline. Unlike a damaged frame, it stops training."""
+    """An error in the set-up of a pipeline. Unlike a damaged frame, it stops training."""
 
 
 def default_root() -> str:
+    """Return the default dataset folder: ``$MMVTEXT_DATA``, or else ``data/mmvtext``."""
     return os.environ.get("MMVTEXT_DATA") or "data/mmvtext"
 
 
 class VideoTextDataset(BaseDataset):
-    """A split of a dataset of videos or photographs, as downloaded, in any format that we read.
+    """The base class of our datasets: one split of labelled videos or photographs.
+
+    It reads a dataset as it was downloaded, in any supported format.
 
     Args:
         split: ``train``, ``val`` (videos held out of the published training split), ``trainval``
-            (both) or ``test``. By default ``test`` in test mode and ``train`` otherwise.
-        data_root: The dataset's folder; by default ``$MMVTEXT_DATA``, else ``data/mmvtext``.
+            (both) or ``test``. The default is ``test`` in test mode, and otherwise ``train``.
+        data_root: The dataset's folder. The default is ``$MMVTEXT_DATA``, or else ``data/mmvtext``.
+        pipeline: The transforms. MMOCR's image loaders are replaced by ``LoadVideoFrame``.
         max_frames: Use only this many labelled frames from the start of each video.
-        encoding: That of the annotation files, if not UTF-8.
+        encoding: The encoding of the label files, if it is not UTF-8.
         filter_cfg: ``scenario`` (parts of folder names) and ``exclude`` (video names) choose
             videos; ``language`` (``CH``, ``AN``) and ``category`` (``caption``, ``scene``)
             choose boxes. Each is one value or a list.
         photos: Labelled photographs to mix into training: ``data_root`` is their folder, and
             ``share`` their part of each epoch's samples, by default 0.5.
+        base_settings: Further arguments of MMEngine's ``BaseDataset``, such as ``test_mode`` and
+            ``indices``.
 
     Attributes:
-        photo_share: That share, or 0 with no ``photos``.
-        sample_video, sample_item: Each sample's video, and its frame or row there.
+        photo_share: The share of each epoch that comes from ``photos``, or 0 if there are none.
+        sample_video, sample_item: The index of each sample's video, and its frame or row in that
+            video.
     """
 
     _fully_initialized: bool
@@ -104,16 +111,19 @@ class VideoTextDataset(BaseDataset):
 
     @property
     def is_for_training(self) -> bool:
+        """Whether this is a training split outside test mode."""
         return self.split.startswith("train") and not self.test_mode
 
     def items_of(self, table: TextTable) -> np.ndarray:
-        """The frames or rows of one video that are samples."""
+        """Return the frames or rows of one video's table that become samples."""
         raise NotImplementedError
 
     def describe(self, video: int, item: int) -> dict[str, Any]:
+        """Return the ``frame_index`` and the labels of one frame or row of a video."""
         raise NotImplementedError
 
     def wanted_rows(self, table: TextTable) -> np.ndarray:
+        """Return a mask of the rows that pass the language and category filters."""
         wanted = np.ones(len(table), bool)
         for kind in self._filters.keys() & {"language", "category"}:
             wanted &= np.any([subsets(table)[kind, name] for name in self._filters[kind]], axis=0)
@@ -135,11 +145,12 @@ class VideoTextDataset(BaseDataset):
         return videos
 
     def photo_samples(self) -> np.ndarray:
-        """Which samples come from ``photos``."""
+        """Return a mask of the samples that come from ``photos``."""
         is_photo: np.ndarray = self.sample_video >= self._first_photo
         return is_photo
 
     def full_init(self) -> None:
+        """Read the split's labels, and list its samples."""
         if self._fully_initialized:
             return
         self.videos = list(filter(self._wants, self._find(self.data_root)))
@@ -177,7 +188,7 @@ class VideoTextDataset(BaseDataset):
             self.get_subset_(self._indices)
 
     def per_sample(self, of_video: Any) -> np.ndarray:
-        """``of_video(table, items)`` for each video's samples, joined in the samples' order."""
+        """Compute one value per sample, by calling ``of_video(table, items)`` for each video."""
         edges = np.searchsorted(self.sample_video, np.arange(len(self.tables) + 1))
         items = (self.sample_item[start:stop] for start, stop in zip(edges, edges[1:]))
         return np.concatenate(list(map(of_video, self.tables, items)))
@@ -191,7 +202,7 @@ class VideoTextDataset(BaseDataset):
         return self.data_info(idx, int(self.sample_video[idx]), int(self.sample_item[idx]))
 
     def data_info(self, idx: int, video: int, item: int) -> dict[str, Any]:
-        """What the pipeline gets for a video's frame or row, as a part of the sample ``idx``."""
+        """Return the pipeline's input for a video's frame or row, as part of the sample ``idx``."""
         info = self.describe(video, item)
         path = self.videos[video].pixels
         return {
@@ -202,7 +213,7 @@ class VideoTextDataset(BaseDataset):
         }
 
     def prepare_data(self, idx: int) -> Any:
-        """In training, a frame that turns out damaged gives way to another."""
+        """Load a sample. In training a damaged frame gives None, so that another one is drawn."""
         try:
             return self.pack(idx)
         except InputError as error:
@@ -214,11 +225,12 @@ class VideoTextDataset(BaseDataset):
             return None
 
     def pack(self, idx: int) -> Any:
+        """Run the pipeline on the sample ``idx``, and return its output."""
         return self.pipeline(self.get_data_info(idx))
 
     @force_full_init
     def get_subset_(self, indices: int | Sequence[int]) -> None:
-        """Samples stay in the order of their videos and frames."""
+        """Keep only some samples. They stay in the order of their videos and frames."""
         if isinstance(indices, int):
             kept: Any = slice(indices) if indices >= 0 else slice(indices, None)
         else:

@@ -1,4 +1,4 @@
-"""Clips of frames with track ids, for temporal models."""
+"""A dataset of clips of frames with track ids, for temporal models."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _serial_numbers = itertools.count(1)
 
 @DATASETS.register_module()
 class MMVTextClipDataset(MMVTextDataset):
-    """Clips of a video's frames. A sample is a list of frames with ``gt_instances.instances_id``.
+    """A dataset of video clips. A sample is a list of frames with ``gt_instances.instances_id``.
 
     In training, a clip starts at each labelled frame. In testing, clips follow one another, so that
     each frame comes once, and a video's last clip may be shorter.
@@ -35,12 +35,13 @@ class MMVTextClipDataset(MMVTextDataset):
     The pieces of a split box share its id, and a box pasted in from another clip gets -1.
 
     Args:
-        clip_length: Frames in a clip. Near a video's end, a training clip starts earlier.
-        clip_stride: Labelled frames from one frame of a training clip to the next.
+        clip_length: The number of frames in a clip. Near a video's end, a training clip starts
+            earlier.
+        clip_stride: The step between the frames of a training clip, in labelled frames.
         same_augmentation: Give all frames of a training clip the same random crop, flip and so on.
             To that end, the transforms before packing see the boxes of the whole clip on each
             frame. If false, each frame is augmented on its own.
-        settings: Those of :class:`MMVTextDataset`.
+        settings: The arguments of :class:`MMVTextDataset`.
     """
 
     def __init__(
@@ -84,7 +85,7 @@ class MMVTextClipDataset(MMVTextDataset):
         return list(map(self.place_of, (idx % len(self) - place.position + positions).tolist()))
 
     def _test_clip(self, idx: int) -> list[FramePlace]:
-        """The places of a clip's frames, counted among the frames of all its video's clips."""
+        """Return the places of a clip's frames, counted over all the clips of its video."""
         clip, labelled = self.place_of(idx), self.tables[self.sample_video[idx]].labelled_frames
         frames, last_frames = (
             labelled[np.searchsorted(labelled, first) :][: self.clip_length].tolist()
@@ -99,12 +100,19 @@ class MMVTextClipDataset(MMVTextDataset):
 
 @FUNCTIONS.register_module()
 def clip_collate(clips: Sequence[Sequence[Any]]) -> Any:
-    """Make one batch of all the frames of ``clips``, clip after clip."""
+    """Collate clips into one flat batch of frames, clip after clip.
+
+    Args:
+        clips: The samples of an :class:`MMVTextClipDataset`.
+
+    Returns:
+        The lists ``inputs`` and ``data_samples``, with one entry per frame.
+    """
     return pseudo_collate([frame for clip in clips for frame in clip])
 
 
 def _rewinder() -> Callable[[], None]:
-    """A function that puts the random generators back as they are now."""
+    """Return a function that restores the random generators to their present state."""
     states = np.random.get_state(), random.getstate(), torch.get_rng_state()
 
     def rewind() -> None:
@@ -126,8 +134,11 @@ class _ClipBoxes:
         self._ids = np.array([*(box["track_id"] for box in self._boxes), NO_TRACK], np.int64)
 
     def tagged(self, frame: int, with_other_frames: bool) -> dict[str, Any]:
-        """A frame's boxes for the pipeline. Crops are drawn around boxes, so frames get the same
-        crop only if they show the transform the same boxes."""
+        """Return a frame's tagged boxes as input for the pipeline.
+
+        Crops are drawn around boxes, so frames get the same crop only if they show the transform
+        the same boxes. ``with_other_frames`` includes the boxes of the whole clip for that purpose.
+        """
         is_own = self._frame == frame
         rows = np.flatnonzero(is_own | with_other_frames)
         parts = np.full(len(rows), self._serial), rows, is_own[rows].astype(int), self._labels[rows]
@@ -168,7 +179,7 @@ class _ClipBoxes:
 
 
 def _with_texts_in_step(step: Callable[[Any], Any], results: Any) -> Any:
-    """Apply a transform. Several stock ones drop boxes and keep all of ``gt_texts``."""
+    """Apply a transform, and drop the ``gt_texts`` of dropped boxes. Several stock ones do not."""
     tags = np.asarray(results.get("gt_bboxes_labels", ())).tolist()
     text_of = dict(zip(tags, results.get("gt_texts", ())))
     results = step(results)

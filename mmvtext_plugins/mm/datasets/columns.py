@@ -1,4 +1,4 @@
-"""Vertical lines, which are too rare in video for a recogniser to learn from them alone."""
+"""An augmentation that makes vertical lines, which are too rare in video to learn from alone."""
 
 from __future__ import annotations
 
@@ -16,8 +16,10 @@ _PITCH = 0.6, 1.2
 
 @TRANSFORMS.register_module()
 class RandomColumn(BaseTransform):
-    """Make a Chinese line look as it would if written downwards and then laid on its side, as
-    cropping does with a column. Its characters are equally wide, so each can be turned in place.
+    """Randomly turn a horizontal Chinese line into the crop of a vertical one.
+
+    Cropping lays a vertical line on its side. Chinese characters are equally wide, so rotating each
+    one in its place gives the same picture.
 
     Required Keys:
 
@@ -28,6 +30,10 @@ class RandomColumn(BaseTransform):
 
     - img
     - img_shape
+
+    Args:
+        prob: The probability of changing a line. Only horizontal lines of two or more Chinese
+            characters, with nothing else in them, are changed.
     """
 
     def __init__(self, prob: float = 0.15) -> None:

@@ -1,4 +1,4 @@
-"""Frames with their boxes, for detectors and spotters."""
+"""A dataset of frames with their boxes, for detectors and spotters."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ _LABEL_OF = {SCENE: SCENE_LABEL, CAPTION: CAPTION_LABEL}
 
 @dataclass(frozen=True)
 class FramePlace:
-    """Where a frame lies in its video.
+    """The position of a frame in its video and in the dataset.
 
     Attributes:
         video: The video's labels and pixels.
         split: The dataset's split.
         frame: The frame's index in the video, from 0.
-        position, count: It is number ``position``, from 0, of the ``count`` frames that the
-            dataset takes from this video.
+        position, count: The frame's index, from 0, among the frames that the dataset takes from
+            this video, and the number of those frames.
         last_frame: The index of the last of those frames.
     """
 
@@ -44,7 +44,7 @@ class FramePlace:
 
 @DATASETS.register_module()
 class MMVTextDataset(VideoTextDataset):
-    """One sample for each labelled frame, in order. See :class:`VideoTextDataset` for settings.
+    """A dataset for text detection and spotting, with one sample per labelled frame, in order.
 
     A box that a filter leaves out is marked as ignored, and training skips the frames that are
     then left with none. Each instance also has ``track_id``.
@@ -56,7 +56,9 @@ class MMVTextDataset(VideoTextDataset):
     stock pipeline serves the spotter and the video metric.
 
     Args:
-        with_category: Make ``bbox_label`` 1 for scene text and 2 for a caption.
+        settings, named_settings: The arguments of :class:`VideoTextDataset`, by position or by
+            name.
+        with_category: Set ``bbox_label`` to 1 for scene text and to 2 for a caption.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = MMOCR_METAINFO["textdet"]
@@ -75,6 +77,7 @@ class MMVTextDataset(VideoTextDataset):
         )
 
     def keyframe_samples(self) -> np.ndarray:
+        """Return a mask of the samples that are keyframes."""
         return self.per_sample(lambda table, frames: np.isin(frames, keyframe_grid(table)))
 
     def describe(self, video: int, item: int) -> dict[str, Any]:
@@ -103,7 +106,7 @@ class MMVTextDataset(VideoTextDataset):
         return self.identified(super().pack(idx), int(self.sample_video[idx]), place, is_first)
 
     def identified(self, packed: Any, video: int, place: FramePlace, is_first: bool) -> Any:
-        """The pipeline's output, with its data sample told which video and frame it is."""
+        """Add the video's and the frame's identity to the data sample in a pipeline's output."""
         sample = packed.get("data_samples") if isinstance(packed, dict) else None
         if sample is not None and hasattr(sample, "set_field"):
             facts = {"video_name": place.video.labels.name, "video_id": video}
@@ -113,7 +116,7 @@ class MMVTextDataset(VideoTextDataset):
         return packed
 
     def place_of(self, idx: int) -> FramePlace:
-        """Where a sample lies among its video's samples."""
+        """Return the position of the sample ``idx`` among its video's samples."""
         video = self.sample_video[idx]
         start, stop = np.searchsorted(
             self.sample_video, np.array([video, video + 1], np.int32)

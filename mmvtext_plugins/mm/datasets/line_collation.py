@@ -12,7 +12,7 @@ from torch.utils.data import get_worker_info
 
 @FUNCTIONS.register_module()
 def line_collate(lines: Sequence[dict[str, Any]]) -> Any:
-    """MMEngine's ``pseudo_collate``, with the pixels of all the lines in one block of memory.
+    """Collate lines as ``pseudo_collate`` does, with all their pixels in one block of memory.
 
     A worker shares each block by a file descriptor of its own, which for one line takes about as
     long as loading it.

@@ -1,4 +1,4 @@
-"""Getting a sample's pixels, from a video or from its extracted frames."""
+"""Loading a sample's image from a video or from its extracted frames."""
 
 from __future__ import annotations
 
@@ -16,6 +16,9 @@ from mmvtext_plugins.video.pool import read_frame
 @TRANSFORMS.register_module()
 class LoadVideoFrame(LoadImageFromFile):
     """Load a frame of a video. Our datasets put this in the place of ``LoadImageFromFile``.
+
+    It takes the arguments of MMOCR's ``LoadImageFromFile``, of which it uses ``color_type`` and
+    ``to_float32``.
 
     Required Keys:
 
@@ -43,7 +46,14 @@ class LoadVideoFrame(LoadImageFromFile):
 
 
 def with_video_loader(pipeline: list[Any]) -> list[Any]:
-    """``pipeline``, of configs or built transforms, with our loader in the place of MMOCR's."""
+    """Replace MMOCR's image loaders in a pipeline by :class:`LoadVideoFrame`.
+
+    Args:
+        pipeline: The transforms, as configs or already built.
+
+    Returns:
+        A new list of transforms.
+    """
 
     def adapted(step: Any) -> Any:
         if type(step) in (LoadImageFromFile, LoadImageFromNDArray):

@@ -37,8 +37,8 @@ class PPOCRResize(BaseTransform):
     - scale_factor
 
     Args:
-        pixels: About how many the detector sees. By default as many as in ``spot --every-frame``
-            for a video's frame, and as in ``spot`` for a photograph.
+        pixels: The approximate number of pixels to resize to. The default is that of ``spot
+            --every-frame`` for a video's frame, and that of ``spot`` for a photograph.
     """
 
     def __init__(self, pixels: int | None = None) -> None:
@@ -71,8 +71,8 @@ class PPOCRResizeLine(BaseTransform):
     - img_shape
 
     Args:
-        width_step: Pad to a multiple of this, which wastes less in training. By default the widths
-            are those of ``spot``.
+        width_step: Pad the width to a multiple of this, which wastes less time in training. By
+            default the widths are those that ``spot`` uses.
     """
 
     def __init__(self, width_step: int | None = None) -> None:
@@ -87,7 +87,7 @@ class PPOCRResizeLine(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomLineDamage(BaseTransform):
-    """Stretch, blur and invert a line at random, so that a few labelled ones go further.
+    """Randomly stretch, blur and invert a line, to make more of a small set of labelled lines.
 
     Required Keys:
 
@@ -99,9 +99,10 @@ class RandomLineDamage(BaseTransform):
     - img_shape
 
     Args:
-        stretch: The range of the factor on its width.
-        blur_prob, invert_prob: How often each is done.
+        stretch: The range of the factor by which the width is multiplied.
+        blur_prob: The probability of blurring a line.
         max_blur: The blur's largest standard deviation, as a share of the line's height.
+        invert_prob: The probability of inverting a line's colours.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Keeping doubtful interpolated boxes out of the loss."""
+"""A transform that keeps unreliable interpolated boxes out of the loss."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from mmvtext_plugins.mm.datasets.base import PipelineInputError
 
 @TRANSFORMS.register_module()
 class IgnoreUnreliableBoxes(BaseTransform):
-    """Mark as ignored a box that has travelled far since, and until, a keyframe.
+    """Mark an interpolated box as ignored if it has moved far from the nearest keyframe.
 
     Put it before the first transform that drops boxes, and not inside a wrapper.
 
@@ -26,7 +26,8 @@ class IgnoreUnreliableBoxes(BaseTransform):
     - gt_ignored (optional)
 
     Args:
-        max_travel: In line heights. Lower trusts fewer boxes, and leaves less to learn from.
+        max_travel: The limit on a box's speed times its distance from a keyframe, in line heights.
+            A lower limit trusts fewer boxes, and leaves less to learn from.
     """
 
     def __init__(self, max_travel: float = 1.0) -> None:

@@ -1,4 +1,4 @@
-"""Which samples each process sees, and in what order."""
+"""Samplers, which decide the samples that each process gets and their order."""
 
 from __future__ import annotations
 
@@ -20,18 +20,24 @@ _THINNING = 5
 
 @DATA_SAMPLERS.register_module()
 class FrameSampler(Sampler):
-    """An epoch of a fixed number of samples, each as likely as any other, shared among the ranks.
+    """A training sampler that draws a fixed number of samples per epoch, uniformly at random.
 
     Samples are drawn in runs along a video, so that one seek and one pass of the decoder serve
     several. Each loader worker takes many runs in turn, so a batch still comes from many places.
     A dataset's ``photos`` get exactly their share of the epoch.
 
     Args:
-        samples_per_epoch: Over all ranks. A dataset with fewer is seen once in each epoch.
-        run_length: Longer runs decode faster and repeat scenes more. 1 is a plain shuffle.
+        dataset: The dataset, which the runner passes.
+        samples_per_epoch: The number of samples in an epoch, over all ranks together. A smaller
+            dataset is seen once in each epoch.
+        run_length: The number of samples in a run. Longer runs decode faster and repeat scenes
+            more. 1 is a plain shuffle.
+        seed: The random seed, which must be the same on all ranks. By default one is drawn and
+            shared.
 
     Attributes:
-        batch_size, workers: The loader's, which ``LoaderShapeHook`` sets.
+        batch_size, workers: The loader's batch size and number of workers, which
+            ``LoaderShapeHook`` sets.
     """
 
     def __init__(
@@ -44,11 +50,12 @@ class FrameSampler(Sampler):
         self.epoch, self.batch_size, self.workers = 0, 1, 1
 
     def candidates(self, rng: np.random.Generator, wanted: int) -> np.ndarray:
-        """The samples to draw from in one pass, ascending. Thinning spreads a run over time."""
+        """Return the samples for one pass, ascending. Leaving some out spreads a run over time."""
         size = len(self.dataset)
         return np.sort(rng.choice(size, min(max(wanted, size // _THINNING), size), replace=False))
 
     def set_epoch(self, epoch: int) -> None:
+        """Set the epoch's number, which together with the seed decides the samples."""
         self.epoch = epoch
 
     def __len__(self) -> int:
@@ -73,13 +80,13 @@ class FrameSampler(Sampler):
         order, start = np.empty(len(self), np.int64), 0
         for count in np.bincount(slots // self.batch_size % self.workers).tolist():
             share = slice(start, start + count)
-            order[slots[share]], start = samples[share][_in_turns(run[share])], start + count
+            order[slots[share]], start = samples[share][_interleaved(run[share])], start + count
         return iter(order.tolist())
 
     def _runs(
         self, rng: np.random.Generator, wanted: int, among: np.ndarray | None = None
     ) -> list[np.ndarray]:
-        """Runs that hold ``wanted`` samples in all, from those that the mask ``among`` marks."""
+        """Draw runs with ``wanted`` samples in all, from those that the mask ``among`` marks."""
         runs: list[np.ndarray] = []
         while wanted:
             pool = self.candidates(rng, len(self) * self.world_size)
@@ -97,8 +104,8 @@ class FrameSampler(Sampler):
         return runs
 
 
-def _in_turns(run: np.ndarray) -> np.ndarray:
-    """An order that takes one sample from each of as many runs as there are open decoders."""
+def _interleaved(run: np.ndarray) -> np.ndarray:
+    """Return an order that interleaves as many runs as there are open decoders."""
     starts = run_starts(run)
     number = np.cumsum(starts) - 1
     step = np.arange(len(run)) - np.flatnonzero(starts)[number]
@@ -106,14 +113,15 @@ def _in_turns(run: np.ndarray) -> np.ndarray:
     return np.lexsort((step, number * groups // starts.sum()))
 
 
-def _fact(dataset: Any, name: str, sampler: object) -> np.ndarray:
+def _sample_property(dataset: Any, name: str, sampler: object) -> np.ndarray:
+    """Call the dataset's method ``name``, or say that this sampler cannot use the dataset."""
     if not hasattr(dataset, name):
         raise InputError(
             f"{type(sampler).__name__} cannot draw from a {type(dataset).__name__}. FrameSampler "
             "can, with no batch_sampler"
         )
-    fact: np.ndarray = getattr(dataset, name)()
-    return fact
+    values: np.ndarray = getattr(dataset, name)()
+    return values
 
 
 def _one_from_each(group: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -124,11 +132,14 @@ def _one_from_each(group: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 @DATA_SAMPLERS.register_module()
 class KeyframeSampler(FrameSampler):
-    """Draws no two near copies of one labelled frame.
+    """A training sampler that avoids the near copies of a frame that interpolation has labelled.
 
     Args:
-        mode: ``keyframes`` takes only the frames whose boxes were drawn; ``intervals`` takes
-            one frame from each keyframe up to the next, another each time.
+        dataset: An ``MMVTextDataset`` or an ``MMVTextRecogDataset``, which the runner passes.
+        samples_per_epoch: The number of samples in an epoch, over all ranks together.
+        mode: ``keyframes`` takes only the frames whose boxes were drawn by hand. ``intervals``
+            takes one random frame between each keyframe and the next, and draws anew on each pass.
+        settings: The ``run_length`` and ``seed`` of :class:`FrameSampler`.
     """
 
     def __init__(
@@ -137,7 +148,7 @@ class KeyframeSampler(FrameSampler):
         if mode not in ("keyframes", "intervals"):
             raise InputError(f"KeyframeSampler's mode is keyframes or intervals, not {mode!r}")
         super().__init__(dataset, samples_per_epoch, **settings)
-        keyframe = _fact(dataset, "keyframe_samples", self)
+        keyframe = _sample_property(dataset, "keyframe_samples", self)
         self._keyframes = (
             np.flatnonzero(keyframe) if mode == "keyframes" and keyframe.any() else None
         )
@@ -149,19 +160,24 @@ class KeyframeSampler(FrameSampler):
 
 @DATA_SAMPLERS.register_module()
 class TrackSampler(FrameSampler):
-    """Draws each track as often as any other, so a logo on 2,000 frames counts as one line.
+    """A training sampler of lines that draws every track equally often.
+
+    So a logo that shows on 2,000 frames counts as one line.
 
     Args:
-        keyframes: Take only the boxes that were drawn, where a track has any. An interpolated one
-            may cut through its line.
+        dataset: An ``MMVTextRecogDataset``, which the runner passes.
+        samples_per_epoch: The number of samples in an epoch, over all ranks together.
+        keyframes: Take only the boxes that were drawn by hand, if a track has any. An interpolated
+            box may cut through its line.
+        settings: The ``run_length`` and ``seed`` of :class:`FrameSampler`.
     """
 
     def __init__(
         self, dataset: Any, samples_per_epoch: int, keyframes: bool = False, **settings: Any
     ) -> None:
         super().__init__(dataset, samples_per_epoch, **settings)
-        track = _fact(dataset, "sample_tracks", self)
-        drawn = _fact(dataset, "keyframe_samples", self) | (not keyframes)
+        track = _sample_property(dataset, "sample_tracks", self)
+        drawn = _sample_property(dataset, "keyframe_samples", self) | (not keyframes)
         self._usable = np.flatnonzero(drawn | ~np.isin(track, track[drawn]))
         self._track = track[self._usable]
 
@@ -172,7 +188,13 @@ class TrackSampler(FrameSampler):
 
 @DATA_SAMPLERS.register_module()
 class VideoSampler(Sampler):
-    """Every sample once and in order, with each video whole on one rank, balanced by length.
+    """A test sampler that gives every sample once and in order, with each video on one rank.
+
+    The videos are shared among the ranks so that their total lengths are balanced.
+
+    Args:
+        dataset: One of our video datasets or a concatenation of them, which the runner passes.
+        seed: Unused. The runner passes it to every sampler.
 
     Attributes:
         indices, lengths: This rank's samples, and how many of them each of its videos has.
@@ -200,12 +222,14 @@ class VideoSampler(Sampler):
 
 @DATA_SAMPLERS.register_module()
 class VideoBatchSampler(Sampler):
-    """Batches that each lie within one video. Frames of two sizes would be padded to one, and that
-    changes what a detector finds. A loader of frames with ``VideoSampler`` gets this by default.
+    """A batch sampler that never puts the frames of two videos into one batch.
+
+    Frames of two sizes would be padded to one size, and that changes what a detector finds. A
+    loader of frames with ``VideoSampler`` gets this batch sampler by default.
 
     Args:
         sampler: A :class:`VideoSampler`.
-        batch_size: The most samples in a batch.
+        batch_size: The greatest number of samples in a batch.
     """
 
     def __init__(self, sampler: VideoSampler, batch_size: int) -> None:
@@ -222,15 +246,18 @@ class VideoBatchSampler(Sampler):
 
 @DATA_SAMPLERS.register_module()
 class WidthBatchSampler(Sampler):
-    """Batches of lines of about the same shape, so that little of each batch is padding.
+    """A batch sampler that groups lines of similar shape, so that batches need little padding.
 
     Args:
-        pool: How many batches' worth of the sampler's order are sorted at a time.
+        sampler: The loader's sampler. Its dataset must be one of lines, with ``aspect_ratios()``.
+        batch_size: The number of lines in a batch.
+        pool: The number of batches whose lines are sorted together. More gives less padding, and a
+            less random order.
     """
 
     def __init__(self, sampler: Any, batch_size: int, pool: int = 16) -> None:
         self.sampler, self.batch_size, self.pool = sampler, batch_size, pool
-        self.ratios = _fact(sampler.dataset, "aspect_ratios", self)
+        self.ratios = _sample_property(sampler.dataset, "aspect_ratios", self)
 
     def __len__(self) -> int:
         return math.ceil(len(self.sampler) / self.batch_size)

@@ -44,7 +44,7 @@ _MOST_FRAMES_IN_MEMORY = 2000
 
 
 class _Baseline(NamedTuple):
-    """The pretrained pair on the held-out frames that there was time for."""
+    """The results of the pretrained pair, on the held-out frames that there was time to score."""
 
     frames: list[HeldOutFrame]
     boxes: list[Boxes]
@@ -53,6 +53,8 @@ class _Baseline(NamedTuple):
 
 
 class _Finished(msgspec.Struct):
+    """The saved record of a finished run, which prevents the same run from being repeated."""
+
     identity: str
     result: Tuned
 
@@ -67,19 +69,20 @@ def finetune(
     force: bool = False,
     started: float | None = None,
 ) -> Tuned:
-    """Tune the pretrained detector and recogniser on labelled videos or photographs.
+    """Fine-tune the pretrained detector and recogniser on labelled videos or photographs.
 
     Some of the data is held out. Each network is kept only if it beats the pretrained one there.
     A run that was stopped goes on when it is called again, and a finished one is not repeated.
 
     Args:
-        data: A dataset's folder, of which any test split is left alone.
+        data: The dataset's folder. Its test split, if it has one, is not read.
         out: The folder to write the models to, which then serves as ``models`` for ``spot``.
-        minutes: The most time that all of it may take.
-        models: The PP-OCR pair to start from; by default ``$MMVTEXT_MODELS``, else the makers'.
-        encoding: That of the label files, if not UTF-8.
-        force: Replace models in ``out`` that this did not write, or that were changed since.
-        started: When the minutes began, by ``time.monotonic``; by default now.
+        minutes: The time limit for the whole run.
+        models: The PP-OCR pair to start from. The default is ``$MMVTEXT_MODELS`` if that is set,
+            and otherwise PP-OCR's small models.
+        encoding: The encoding of the label files, if it is not UTF-8.
+        force: Also replace models that ``finetune`` did not write, or that were changed since.
+        started: The value of ``time.monotonic()`` from which the minutes count. The default is now.
 
     Returns:
         The scores before and after, and what was chosen.
@@ -182,7 +185,7 @@ def _choose(
     holdout: Holdout,
     out: Path,
 ) -> tuple[VideoTextSpotter, Tuned]:
-    """The better recogniser, then the better detector with its best thresholds."""
+    """Choose the better recogniser, and then the better detector with its best thresholds."""
     frames, kept = baseline.frames, []
     usual = pretrained.detector.det_head.postprocessor.decoder
     chosen = copy.deepcopy(pretrained)

@@ -1,4 +1,4 @@
-"""Dividing a dataset into what ``finetune`` trains on and what it checks the result on."""
+"""Splitting a dataset into the part that ``finetune`` trains on and the part that it holds out."""
 
 from __future__ import annotations
 
@@ -26,7 +26,13 @@ _LEAST_FRAMES, _LEAST_LINES = 10, 5
 
 
 class HeldOutFrame(NamedTuple):
-    """One labelled frame or photograph. ``pixels`` is its video's or its own file."""
+    """One held-out frame or photograph.
+
+    Attributes:
+        pixels: The path of its video, or of the photograph.
+        number: The frame's index, from 0.
+        truth: Its labelled boxes.
+    """
 
     pixels: Path
     number: int
@@ -34,13 +40,13 @@ class HeldOutFrame(NamedTuple):
 
 
 class Holdout(NamedTuple):
-    """A dataset, divided.
+    """A dataset's split into training data and held-out data.
 
     Attributes:
         names: The videos or photographs that are held out, and so not trained on.
         frames: Some of their frames with readable text, in random order.
         training_frames, training_lines: How many frames and different lines are left to train on.
-        identity: Changes whenever the dataset does.
+        identity: A hash that changes whenever the dataset does.
     """
 
     names: list[str]
@@ -51,7 +57,17 @@ class Holdout(NamedTuple):
 
 
 def hold_out(root: Path, encoding: str | None) -> Holdout:
-    """Set whole videos aside, since a video's frames are near copies. No test split is read."""
+    """Choose the videos or photographs to hold out from training.
+
+    Whole videos are held out, since a video's frames are near copies. No test split is read.
+
+    Args:
+        root: The dataset's folder.
+        encoding: The encoding of the label files, if it is not UTF-8.
+
+    Returns:
+        The split.
+    """
     if not root.exists():
         raise InputError(f"{root}: no such file or folder")
     files = in_hash_order(find_published_split(root, "train", encoding))
@@ -80,7 +96,7 @@ def hold_out(root: Path, encoding: str | None) -> Holdout:
 
 
 def different_lines(lines: TextTable) -> int:
-    """How many different texts these readable rows hold."""
+    """Count the different texts in a table of readable lines."""
     return len(np.unique(lines.text.codes))
 
 

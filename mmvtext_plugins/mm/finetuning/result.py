@@ -1,4 +1,4 @@
-"""What ``finetune`` reports."""
+"""The result of ``finetune``."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ class Tuned:
     """The outcome of fine-tuning. It prints as a table of the scores before and after.
 
     Attributes:
-        folder: Holds the models, for ``spot --models``.
+        folder: The folder of the models, for ``spot --models``.
         before, after: ``DET_F``, ``TEXT_F`` and ``REC_ACC`` on the held-out frames.
         held_out: The names of the videos or photographs that were not trained on.
         frames, lines: How many of their frames were scored, and the different lines in those.
         kept: Which of ``detector`` and ``recognizer`` beat the pretrained one, and so was kept.
-        steps: How many training steps each had.
+        steps: The number of training steps of each network.
         box_threshold, expansion: The detector's ``min_text_score`` and ``unclip_ratio``.
         notes: What a reader of these scores should know, as sentences.
     """

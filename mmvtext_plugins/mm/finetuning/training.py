@@ -28,14 +28,15 @@ _LOOP_PARTS = "dataloader", "evaluator", "cfg"
 
 
 class Stage(NamedTuple):
-    """One network's training.
+    """The settings for training one network.
 
     Attributes:
         part: ``detector`` or ``recognizer``.
         config: The name of its config.
-        options: As in ``--cfg-options``.
-        most_samples: More than this would only learn the labels by heart.
-        identity: Of the data and the pretrained network. Work saved under another is not resumed.
+        options: Settings to change in the config, as in ``--cfg-options``.
+        most_samples: The limit on training samples. More would only overfit the labels.
+        identity: A hash of the data and the pretrained network. Work that was saved with another
+            hash is not resumed.
     """
 
     part: str
@@ -46,7 +47,13 @@ class Stage(NamedTuple):
 
 
 class Trained(NamedTuple):
-    """A stage's weights, and what all its runs together took and could not learn from."""
+    """The result of a stage, over all of its runs together.
+
+    Attributes:
+        weights: The trained network's state dict.
+        steps, seconds: The training steps and the time that it took.
+        counts: The inputs that the loss could not learn from, by kind.
+    """
 
     weights: dict[str, Any]
     steps: int
@@ -55,9 +62,16 @@ class Trained(NamedTuple):
 
 
 def train(stage: Stage, folder: Path, seconds: float, deadline: float) -> Trained:
-    """Train until the stage has had ``seconds`` in all, counting what is saved in ``folder``.
+    """Train one network for a given time, and resume any work that was saved earlier.
 
-    ``deadline``, on the clock of ``time.monotonic``, is never passed.
+    Args:
+        stage: The network and its settings.
+        folder: The folder for the checkpoint.
+        seconds: The stage's total training time, including that of earlier runs.
+        deadline: The value of ``time.monotonic()`` by which training must have stopped.
+
+    Returns:
+        The weights, and a summary of the training.
     """
     schedule = _TimedSchedule(stage, folder / f"{stage.part}.pth", seconds, deadline)
     if schedule.done < 1:
@@ -91,8 +105,8 @@ class _TimedSchedule(Hook):
     """Lowers the learning rate to zero as the time or the samples run out, and saves the work.
 
     Attributes:
-        done: The share of the training that is behind, from 0 to 1.
-        steps, seconds, counts: So far, in this run and earlier ones.
+        done: The share of the training that is complete, from 0 to 1.
+        steps, seconds, counts: The totals of this run and earlier ones, as in :class:`Trained`.
     """
 
     def __init__(self, stage: Stage, path: Path, seconds: float, deadline: float) -> None:

@@ -42,6 +42,7 @@ class Quality(NamedTuple):
 
     @property
     def mean(self) -> float:
+        """The mean of the two F-scores."""
         return (self.detection + self.spotting) / 2
 
 
@@ -53,7 +54,15 @@ class LineQuality(NamedTuple):
 
 
 def detect(spotter: VideoTextSpotter, frame: HeldOutFrame) -> Boxes:
-    """The frame's boxes at each expansion that may be chosen, from one run of the network."""
+    """Detect the text in a frame once, and decode the boxes at every candidate expansion.
+
+    Args:
+        spotter: A spotter with PP-OCR's detector.
+        frame: The held-out frame.
+
+    Returns:
+        The boxes for each ``unclip_ratio``, down to the lowest candidate threshold.
+    """
     image, decoder = _image(frame), spotter.detector.det_head.postprocessor.decoder
     seen = ppocr_detection.resized(image, photo_pixels(image) if is_photo(frame.pixels) else None)
     batch = torch.from_numpy(ppocr_detection.as_batch(seen)).to(get_device())
@@ -68,7 +77,16 @@ def detect(spotter: VideoTextSpotter, frame: HeldOutFrame) -> Boxes:
 
 
 def read(spotter: VideoTextSpotter, frame: HeldOutFrame, found: Found) -> TextTable:
-    """The boxes that ``spot`` would report, with their readings and the detector's scores."""
+    """Recognise a frame's detected boxes, and keep those that ``spot`` would report.
+
+    Args:
+        spotter: A spotter with a recogniser.
+        frame: The held-out frame.
+        found: The detected boxes.
+
+    Returns:
+        The boxes, with their readings and the detector's scores.
+    """
     with torch.no_grad():
         readings = spotter.read(_image(frame), found.quads)
     rows = TextTable.of(found.quads, score=found.scores, text=[line.text for line in readings])
@@ -76,13 +94,29 @@ def read(spotter: VideoTextSpotter, frame: HeldOutFrame, found: Found) -> TextTa
 
 
 def read_labelled_lines(spotter: VideoTextSpotter, frame: HeldOutFrame) -> list[str]:
-    """What the recogniser reads in each of the frame's readable, labelled boxes."""
+    """Recognise the readable, labelled boxes of a frame.
+
+    Args:
+        spotter: A spotter with a recogniser.
+        frame: The held-out frame.
+
+    Returns:
+        One reading per box.
+    """
     with torch.no_grad():
         return [line.text for line in spotter.read(_image(frame), _lines(frame).quad)]
 
 
 def line_quality(frames: Sequence[HeldOutFrame], readings: Sequence[list[str]]) -> LineQuality:
-    """Score what :func:`read_labelled_lines` gave for each frame."""
+    """Score the recogniser on the labelled boxes.
+
+    Args:
+        frames: The held-out frames.
+        readings: The result of :func:`read_labelled_lines` for each frame.
+
+    Returns:
+        The line accuracy and the mean 1 - NED.
+    """
     true = Strings.concatenate([_lines(frame).text for frame in frames])
     predicted = Strings.of(text for of_frame in readings for text in of_frame)
     scores = reading_scores(count_readings(true, predicted))
@@ -92,7 +126,16 @@ def line_quality(frames: Sequence[HeldOutFrame], readings: Sequence[list[str]]) 
 def quality(
     frames: Sequence[HeldOutFrame], results: Sequence[TextTable], threshold: float
 ) -> Quality:
-    """Score each frame's result, leaving out the boxes that score below ``threshold``."""
+    """Score the detected and recognised boxes, frame by frame.
+
+    Args:
+        frames: The held-out frames.
+        results: The boxes of each frame.
+        threshold: Boxes with a lower score are left out.
+
+    Returns:
+        The F-scores of detection and of spotting.
+    """
     truth, result = _as_one_video([frame.truth for frame in frames]), _as_one_video(results)
     scores = evaluate(truth, result[result.score >= threshold], frame_level=True).overall
     return Quality(scores["DET_F"], scores.get("TID_F1", 0.0))
@@ -104,9 +147,18 @@ def best_decoder(
     boxes: Sequence[Boxes],
     usual: DBDecoder,
 ) -> tuple[DBDecoder, Quality]:
-    """The ``usual`` decoder with the expansion and box threshold that score best, and its scores.
+    """Choose the detector's expansion and box threshold that score best on the held-out frames.
 
-    The expansion is chosen by the boxes alone, so that they need reading only once.
+    The expansion is chosen by detection alone, so that the boxes are recognised only once.
+
+    Args:
+        spotter: A spotter with a recogniser.
+        frames: The held-out frames.
+        boxes: The result of :func:`detect` for each frame.
+        usual: The default decoder. Other settings must beat it by a margin.
+
+    Returns:
+        The decoder with the chosen settings, and its scores.
     """
     step_cost = _LINES_PER_STEP / count_lines(frames)
 
@@ -130,7 +182,7 @@ def best_decoder(
 
 
 def count_lines(frames: Sequence[HeldOutFrame]) -> int:
-    """How many different readable texts the frames hold."""
+    """Count the different readable texts in the frames."""
     return different_lines(TextTable.concatenate([_lines(frame) for frame in frames]))
 
 
@@ -143,7 +195,10 @@ def _lines(frame: HeldOutFrame) -> TextTable:
 
 
 def _as_one_video(frames: Sequence[TextTable]) -> TextTable:
-    """Each box becomes a track, so that TID_F1 is the F-score of boxes with the right text."""
+    """Join frames into one table with one track per box.
+
+    TID_F1 is then the F-score of the boxes with the right text.
+    """
     table = TextTable.concatenate(
         [
             rows.replace(frame=np.full(len(rows), number), labelled_frames=np.array([number]))

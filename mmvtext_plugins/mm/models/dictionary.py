@@ -1,4 +1,4 @@
-"""The characters that a recogniser can write."""
+"""A recogniser's dictionary of characters, and matching it with that of a checkpoint."""
 
 from __future__ import annotations
 
@@ -15,11 +15,17 @@ from mmvtext_plugins.runtime.dictionaries import dictionary_path
 
 @TASK_UTILS.register_module()
 class MMVTextDictionary(Dictionary):
-    """MMOCR's dictionary, where ``dict_file`` may also name one of ours.
+    """A dictionary of characters that is read from a file or shipped with this package.
 
-    ``chinese_english`` is printable ASCII with the space, GB 2312's 6,763 characters, and
-    Chinese punctuation. ``synth`` holds only what ``mmvtext synth`` writes, and
-    ``lower_english_digits`` what MMOCR's own CRNN does.
+    Three are shipped. ``chinese_english`` has printable ASCII with the space, the 6,763 characters
+    of GB 2312, and Chinese punctuation. ``synth`` has only the characters that ``mmvtext synth``
+    writes. ``lower_english_digits`` has those of MMOCR's own CRNN.
+
+    Args:
+        dict_file: The name of a shipped dictionary, or the path of a file with one character per
+            line.
+        settings: The other arguments of MMOCR's ``Dictionary``, such as ``with_padding`` and
+            ``with_unknown``.
     """
 
     def __init__(self, dict_file: str = "chinese_english", **settings: Any) -> None:
@@ -30,12 +36,19 @@ class MMVTextDictionary(Dictionary):
 
 
 def characters_of(recognizer: Any) -> list[str] | None:
-    """What each output of a recogniser stands for; None for any other model."""
+    """Return the character for each output of a recogniser, or None for any other model."""
     dictionary = getattr(getattr(recognizer, "decoder", recognizer), "dictionary", None)
     return None if dictionary is None else list(dictionary.dict)
 
 
 def check_characters(recognizer: Any, checkpoint: dict[str, Any], source: object) -> None:
+    """Raise an InputError if a checkpoint was trained for another dictionary.
+
+    Args:
+        recognizer: The model that is to load the checkpoint.
+        checkpoint: The checkpoint's dict.
+        source: The checkpoint's name, for the message.
+    """
     saved, own = checkpoint.get("meta", {}).get("characters"), characters_of(recognizer)
     if saved and own and saved != own:
         raise InputError(
@@ -45,9 +58,16 @@ def check_characters(recognizer: Any, checkpoint: dict[str, Any], source: object
 
 
 def adopt_dictionary(recognizer: Any, checkpoint: dict[str, Any]) -> int | None:
-    """Rewrite a checkpoint of another dictionary for this one, and count the shared characters.
+    """Convert a checkpoint of another dictionary to the recogniser's dictionary.
 
     A character that is new keeps the recogniser's fresh weights.
+
+    Args:
+        recognizer: The model that is to load the checkpoint.
+        checkpoint: The checkpoint's dict, which is changed in place.
+
+    Returns:
+        The number of characters in both dictionaries, or None if nothing needed converting.
     """
     saved, own = checkpoint.get("meta", {}).get("characters"), characters_of(recognizer)
     if not saved or not own or saved == own:

@@ -1,4 +1,4 @@
-"""A spotter's two networks under the engine of ``mmvtext spot``."""
+"""Running a spotter's detector and recogniser in the engine of ``mmvtext spot``."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from mmvtext_plugins.video.stream import VideoStream
 
 
 class SpotterModels:
-    """A spotter's detector and recogniser as the engine's ``Models``.
+    """An adapter that gives a spotter's detector and recogniser the interface of ``Models``.
 
     Args:
         spotter: A ``VideoTextSpotter`` with a recogniser.
@@ -41,31 +41,44 @@ class SpotterModels:
         self.fills_its_input = not any(isinstance(step, PPOCRResize) for step in steps)
         # The engine detects in a second thread. Each network uses all of the device, so they take
         # turns, which also lets each be timed.
-        self._turn = threading.Lock()
+        self._device_lock = threading.Lock()
 
     @property
     def identity(self) -> str:
+        """A hash of the spotter's settings and weights."""
         digest = hashlib.sha256(self._settings.encode())
         for weights in self._spotter.state_dict().values():
             digest.update(weights.cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+        """Detect the lines in a BGR image. Only ``PPOCRResize`` uses ``pixels``."""
         blank: dict[str, object] = {"img_path": None, "instances": []}
-        with self._turn, timed(DETECTION), torch.no_grad():
+        with self._device_lock, timed(DETECTION), torch.no_grad():
             frame = self._pipeline({**blank, "img": image, "detector_pixels": pixels})
             (found,) = self._spotter.detector.test_step(pseudo_collate([frame]))
         return found_in(found.pred_instances)
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        with self._turn, timed(RECOGNITION), torch.no_grad():
+        """Recognise the text in each quad of a BGR image."""
+        with self._device_lock, timed(RECOGNITION), torch.no_grad():
             return list(self._spotter.read(image, quads))
 
 
 def spot_video(
     place: FramePlace, models: SpotterModels, every_frame: bool, words: bool
 ) -> TextTable:
-    """The engine's tracks in the video of ``place``, as far as the last frame that is tested."""
+    """Run the engine of ``spot`` on a dataset's video, up to the last frame that is tested.
+
+    Args:
+        place: The place of any frame of the video.
+        models: The detector and the recogniser.
+        every_frame: Detect and read on every frame.
+        words: Give a track to each word instead of each line.
+
+    Returns:
+        The tracks.
+    """
     stream, stop = VideoStream(place.video.pixels), None
     if stream.expected_frames > place.last_frame + 1:
         stop = next((frame.time for frame in stream if frame.number > place.last_frame), None)

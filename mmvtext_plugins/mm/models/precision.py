@@ -11,13 +11,13 @@ from mmvtext_plugins.core.errors import InputError
 
 
 def check_precision(precision: str) -> None:
-    """Refuse a model's ``precision`` unless it is ``auto``, ``bf16`` or ``float32``."""
+    """Raise an InputError unless ``precision`` is ``auto``, ``bf16`` or ``float32``."""
     if precision not in ("auto", "bf16", "float32"):
         raise InputError(f"model.precision is auto, bf16 or float32, not {precision!r}")
 
 
 def has_native_bf16(device: torch.device) -> bool:
-    """Whether the hardware computes in bf16. Emulated, it is many times slower than float32."""
+    """Return whether ``device`` computes in bf16. Emulated bf16 is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device)[0] >= 8
     supported = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
@@ -27,12 +27,20 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def uses_bf16(precision: str, device: torch.device) -> bool:
-    """Whether a model with this ``precision`` runs in bf16 on ``device``."""
+    """Return whether a model with this ``precision`` runs in bf16 on ``device``."""
     return has_native_bf16(device) if precision == "auto" else precision == "bf16"
 
 
 def mixed_precision(precision: str, device: torch.device) -> ContextManager[Any]:
-    """A context in which a network with float32 weights computes in that precision."""
+    """Return a context in which a network with float32 weights computes in a given precision.
+
+    Args:
+        precision: ``auto``, ``bf16`` or ``float32``.
+        device: The device that the network is on.
+
+    Returns:
+        An autocast context for bf16, and otherwise one that does nothing.
+    """
     if uses_bf16(precision, device):
         return torch.autocast(device.type, torch.bfloat16)
     return contextlib.nullcontext()

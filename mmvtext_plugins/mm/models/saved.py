@@ -1,4 +1,4 @@
-"""A detector that has already run."""
+"""A detector that replays the saved detections of an earlier test."""
 
 from __future__ import annotations
 
@@ -18,9 +18,12 @@ from mmvtext_plugins.mm.samples import place_of
 
 @MODELS.register_module()
 class SavedDetections(BaseModel):
-    """Gives the boxes, text and embeddings that an earlier test saved in ``folder``.
+    """A detector that replays the boxes, texts and embeddings that an earlier test saved.
 
     As a spotter's detector, it lets several recognisers share one run of a real one.
+
+    Args:
+        folder: That test's ``detections`` folder, with one ``<name>.json`` per video.
     """
 
     def __init__(self, folder: str) -> None:

@@ -48,17 +48,19 @@ def _is_pretrained(part: Any) -> bool:
 
 @MODELS.register_module()
 class VideoTextSpotter(BaseModel):
-    """Finds, reads and links the text of frames that come in order.
+    """A video text spotter, which detects, recognises and tracks the text of frames in order.
 
     A checkpoint may hold the whole spotter or either part. Training trains the detector, and
     leaves the recogniser as it is. If the detector gives ``instances_id``, those ids are kept and
     the tracking head is not used. If it gives ``embeds``, the head gets them with the boxes.
 
     Args:
-        detector: Any MMOCR model that gives ``pred_instances.polygons`` and ``scores``.
+        detector: The config of any MMOCR model that gives ``pred_instances.polygons`` and
+            ``scores``.
         recognizer: The path of a recogniser's config, or a dict with that config's ``model`` and
             ``test_pipeline``. Not needed if the detector gives ``texts``.
-        track_head: ``TextTrackHead``, an mmdet tracker, or a class with ``reset`` and ``update``.
+        track_head: The config of ``TextTrackHead`` (the default), of an mmdet tracker, or of a
+            class with ``reset`` and ``update``.
         detector_weights, recognizer_weights: A checkpoint or a work folder, used for a part that
             the runner's checkpoint lacks. A PP-OCR part with neither keeps its pretrained weights.
         min_score: Drop a box that is read, if the detector's score times the reading's confidence
@@ -115,13 +117,14 @@ class VideoTextSpotter(BaseModel):
         return _is_pretrained(self.detector) or _is_pretrained(self.recognizer)
 
     def init_weights(self) -> None:
-        """Training starts a new detector. A missing recogniser is better found now than later."""
+        """Initialise the detector for training, and load the other weights now to fail early."""
         self.detector.init_weights()
         if not _is_pretrained(self.detector):
             self._unloaded.pop("detector", None)
         self.load_missing_weights()
 
     def load_checkpoint(self, source: str) -> None:
+        """Load a checkpoint or a work folder, of the whole spotter or of either part."""
         if source == PRETRAINED:
             return
         path = find_checkpoint(source)
@@ -130,6 +133,7 @@ class VideoTextSpotter(BaseModel):
         load_state_dict(self, OrderedDict(checkpoint.get("state_dict", checkpoint)))
 
     def load_missing_weights(self) -> None:
+        """Load ``detector_weights`` and ``recognizer_weights`` for the parts that have none yet."""
         for part, source in list(self._unloaded.items()):
             if source is None or not Path(source).expanduser().exists():
                 raise InputError(
@@ -197,7 +201,15 @@ class VideoTextSpotter(BaseModel):
             return list(map(self._linked, samples, found, readings, images))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:
-        """What each quad of one BGR picture reads."""
+        """Recognise the text in one image.
+
+        Args:
+            image: A BGR image.
+            quads: Its lines, of shape (lines, 4, 2).
+
+        Returns:
+            One reading per line.
+        """
         return self.read_together([image], [quads])[0]
 
     def read_together(
@@ -246,7 +258,7 @@ class VideoTextSpotter(BaseModel):
         readings: list[Reading] | None,
         image: Callable[[], np.ndarray],
     ) -> Any:
-        """The sample, with the detector's ``rows`` given their readings and ids."""
+        """Give the detector's ``rows`` their readings and track ids, and put them in the sample."""
         place = self._next_place(sample)
         if place.position == 0:
             self.track_head.reset()
@@ -271,7 +283,7 @@ class VideoTextSpotter(BaseModel):
 
     @timed(TRACKING)
     def _from_engine(self, sample: Any) -> Any:
-        """The sample with its part of the engine's tracks, which are made as its video starts."""
+        """Give the sample its frame of the engine's tracks, which are made as its video starts."""
         place = self._next_place(sample)
         if self.detector_pipeline is None:
             raise InputError("the spotter's engine needs EngineHook among the config's hooks")

@@ -1,4 +1,4 @@
-"""Our tracker as an MMOCR head and an mmdet tracker, and mmdet's trackers as ours."""
+"""Adapters between our tracker's interface and those of MMOCR and mmdet."""
 
 from __future__ import annotations
 
@@ -27,14 +27,29 @@ from mmvtext_plugins.tracking.tracker import TextTracker
 @MMDET_MODELS.register_module()
 @MODELS.register_module()
 class TextTrackHead(TextTracker):
-    """Links boxes by place, edit distance and embedding, with the settings of ``TextTracker``."""
+    """A tracking head that links boxes by position, edit distance and embedding.
+
+    It is ``TextTracker`` for configs, and is in mmdet's registry too.
+
+    Args:
+        preset: ``default``, or ``paper`` for the MMVText paper's plain tracker.
+        lexicon: Words that the video may contain. A track whose text is close to one gets that
+            word.
+        settings: Any fields of :class:`Settings`, which replace the preset's values.
+    """
 
     def track(self, data_sample: Any, **unused: Any) -> Any:
-        """mmdet's tracker interface.
+        """Track a frame or a clip, with the interface of mmdet's trackers.
 
-        Given one frame's sample, return its tracked instances. Given a ``TrackDataSample``, set
-        ``pred_track_instances`` on each of its frames and return it. ``pred_instances`` needs
-        ``polygons`` or ``bboxes``; ``scores``, ``texts`` and ``embeds`` are used where present.
+        Args:
+            data_sample: One frame's sample, or a ``TrackDataSample``. ``pred_instances`` needs
+                ``polygons`` or ``bboxes``. Its ``scores``, ``texts`` and ``embeds`` are used if
+                present.
+            unused: Other arguments of mmdet's trackers, which are ignored.
+
+        Returns:
+            For a frame, its instances with their ``instances_id``. For a ``TrackDataSample``, the
+            same sample with ``pred_track_instances`` set on each frame.
         """
         if isinstance(data_sample, TrackDataSample):
             for frame_sample in data_sample.video_data_samples:
@@ -55,13 +70,13 @@ class TextTrackHead(TextTracker):
 
 
 class MMDetTracker:
-    """One of mmdet's trackers, with our tracker's interface.
+    """An adapter that gives one of mmdet's trackers our tracker's interface.
 
-    They take upright boxes, and give them back filtered and in another order.
+    mmdet's trackers take upright boxes, and return them filtered and in another order.
 
     Args:
-        name: Such as ``mmdet.ByteTracker``.
-        settings: Its own. ``motion`` is a Kalman filter by default.
+        name: The tracker's name, such as ``mmdet.ByteTracker``.
+        settings: The tracker's arguments. ``motion`` is a Kalman filter by default.
     """
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
@@ -79,9 +94,11 @@ class MMDetTracker:
         self.tracker = kind(**{"motion": {"type": "mmdet.KalmanFilter"}, **settings})
 
     def reset(self) -> None:
+        """Forget every track, before a new video."""
         self.tracker.reset()
 
     def update(self, frame: int, rows: TextTable) -> np.ndarray:
+        """Return the track id of each row of this frame, or -1 if the tracker drops the row."""
         boxes = upright_bounds(rows.quad).astype(np.float32)
         scores = np.nan_to_num(rows.score, nan=1.0).astype(np.float32)
         usable = np.flatnonzero(
@@ -110,7 +127,7 @@ def _defaults_of(function: Any) -> dict[str, Any]:
 
 
 def _check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
-    """mmdet checks none of its trackers' settings, so each is compared with its default."""
+    """Check each setting against its default. mmdet checks none of its trackers' settings."""
     defaults: dict[str, Any] = {}
     for parent in kind.__mro__[-2::-1]:
         defaults.update(_defaults_of(parent))
@@ -124,7 +141,10 @@ def _check_settings(name: str, kind: type, settings: Mapping[str, Any]) -> None:
 
 
 def _is_like(value: Any, default: Any) -> bool:
-    """Fractions are scores, overlaps or weights, integers count frames, and None is for a dict."""
+    """Return whether a value has the type and range that its default implies.
+
+    Floats are scores, overlaps or weights, integers count frames, and None stands for a dict.
+    """
     if default is None:
         return value is None or isinstance(value, Mapping)
     if isinstance(default, dict):
@@ -138,7 +158,15 @@ def _is_like(value: Any, default: Any) -> bool:
 
 
 def build_track_head(config: dict[str, Any]) -> Tracker:
-    """``type`` is a registered name, ``mmdet.Tracker``, ``module:Class`` or ``file.py:Class``."""
+    """Build a tracker from its config.
+
+    Args:
+        config: The tracker's settings and its ``type``, which is a registered name,
+            ``mmdet.<Tracker>``, ``module:Class`` or ``file.py:Class``.
+
+    Returns:
+        The tracker, with the methods ``reset`` and ``update``.
+    """
     settings = dict(config)
     kind = settings.pop("type")
     if kind != "TextTrackHead":  # left over from our config, where only the type was replaced

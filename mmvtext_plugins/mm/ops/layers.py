@@ -45,7 +45,10 @@ def deform_conv2d(features: Tensor, offset: Tensor, weight: Tensor, *settings: A
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int = 0) -> Tensor:
-    """The rows of the boxes that are kept, best first. ``offset`` is added to each box's size."""
+    """Apply non-maximum suppression, and return the rows that are kept, best first.
+
+    ``offset`` is added to each box's size.
+    """
     boxes = _widened(boxes)
     boxes = boxes + boxes.new_tensor([0, 0, offset, offset])
     kept: Tensor = torchvision.ops.nms(boxes, scores.to(boxes), iou_threshold)

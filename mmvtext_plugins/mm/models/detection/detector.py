@@ -22,13 +22,17 @@ def _in_float32(module: nn.Module, inputs: Any, maps: Any) -> Any:
 
 @MODELS.register_module()
 class MapDetector(SingleStageTextDetector):
-    """A backbone, a neck and a head that gives maps. Its checkpoints are those of MMOCR's own.
+    """A segmentation-based text detector, which runs in channels-last layout and mixed precision.
+
+    It is MMOCR's ``SingleStageTextDetector``, made faster, and the two share their checkpoints.
 
     Args:
         precision: ``bf16``, ``float32``, or ``auto`` for bf16 where the hardware has it. Weights
             and losses are always float32.
         backbone_weights: ImageNet weights to start from: a hub repository such as
             ``timm/resnet18.a1_in1k``, or a file.
+        parts: The arguments of ``SingleStageTextDetector``: ``backbone``, ``neck``, ``det_head``,
+            ``data_preprocessor`` and ``init_cfg``.
     """
 
     def __init__(
@@ -51,7 +55,7 @@ class MapDetector(SingleStageTextDetector):
             return super().loss(inputs.contiguous(memory_format=torch.channels_last), data_samples)
 
     def network(self) -> nn.Sequential:
-        """A copy for inference, from a normalised batch to maps."""
+        """Return a copy of the network for inference, which turns a normalised batch into maps."""
         parts = [self.backbone, *([self.neck] if self.with_neck else []), self.det_head]
         network = copy.deepcopy(nn.Sequential(*parts)).eval().requires_grad_(False)
         for part in network:
@@ -66,7 +70,7 @@ class MapDetector(SingleStageTextDetector):
         return self.det_head.postprocessor(self.maps(inputs), data_samples)
 
     def maps(self, inputs: torch.Tensor) -> torch.Tensor:
-        """The head's maps of a normalised batch, from a copy that is made quick for inference."""
+        """Return the head's maps for a normalised batch, using the faster copy for inference."""
         dtype = torch.bfloat16 if uses_bf16(self.precision, inputs.device) else torch.float32
         if dtype not in self._copies:
             self._copies[dtype] = self.network().to(dtype).to(memory_format=torch.channels_last)

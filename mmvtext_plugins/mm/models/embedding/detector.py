@@ -33,9 +33,10 @@ class PPOCREmbeddingDetector(PPOCRDetector):
 
     Args:
         embed_head: The settings of :class:`BoxEmbeddingHead`, or the ``type`` and settings of
-            another with the same methods. It is told its ``in_channels``.
+            another head with the same methods. Its ``in_channels`` is filled in.
         box_jitter: How far the sides of the true boxes are moved in training, in line heights.
-        settings: Those of :class:`PPOCRDetector`. A ``source`` that ``finetune`` made serves too.
+        settings: The arguments of :class:`PPOCRDetector`. The ``source`` may also be a folder that
+            ``finetune`` wrote.
     """
 
     is_pretrained = False  # the head is not, so a test needs a checkpoint
@@ -53,18 +54,18 @@ class PPOCREmbeddingDetector(PPOCRDetector):
         )
 
     def loss(self, inputs: Tensor, data_samples: Any) -> Any:
-        """The head's loss on a batch of clips' frames."""
+        """Compute the embedding head's loss on a batch of frames from clips."""
         return self.embed_head.loss(*self._pool_true_boxes(inputs, data_samples))
 
     def predict(self, inputs: Tensor, data_samples: Any) -> Any:
-        """The samples, with the ``embeds`` of the boxes that were found."""
+        """Detect text, and return the samples with the ``embeds`` of their boxes."""
         for sample, pooled in zip(data_samples, self.detect_and_pool(inputs, data_samples)):
             sample.pred_instances.embeds = self.embed_head(pooled)
         return data_samples
 
     @torch.no_grad()
     def _pool_true_boxes(self, inputs: Tensor, samples: Sequence[Any]) -> tuple[Tensor, Tensor]:
-        """The pooled features of the true boxes that are in view, and a number for each's track."""
+        """Return the pooled features of the true boxes in view, and a track number for each."""
         if not all("instances_id" in sample.gt_instances for sample in samples):
             raise InputError("embeddings are learnt from track ids: train on an MMVTextClipDataset")
         quads, tracks = [], []
@@ -112,10 +113,10 @@ class PPOCREmbeddingDetector(PPOCRDetector):
 
 
 def _backbone_stages(graph: OnnxGraph) -> tuple[list[str], int]:
-    """The names of the backbone's last maps at each of ``_STRIDES``, and their channels in all.
+    """Return the names of the backbone's last maps at ``_STRIDES``, and their total channels.
 
-    Each is the input of the convolution that halves the size again. The neck's features would not
-    do, since they keep little but where text is.
+    Each is the input of the convolution that halves the size again. The neck's features are not
+    used, since they keep little information besides where the text is.
     """
     side = 64
     halving = [node for node in graph.nodes if list(node.attributes.get("strides", ())) == [2, 2]]

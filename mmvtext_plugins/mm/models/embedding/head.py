@@ -15,13 +15,15 @@ from mmvtext_plugins.tracking.settings import Settings
 
 @MODELS.register_module()
 class BoxEmbeddingHead(nn.Module):
-    """Gives each box a unit vector that is alike for boxes of one track, and unlike for others.
+    """A head that gives each box a unit vector, which is similar only for boxes of one track.
 
     Args:
-        in_channels: Those of the pooled features.
-        cell_channels: How many numbers each cell of the box and of its surroundings is reduced to.
+        in_channels: The number of channels of the pooled features.
+        cell_channels: The number of channels to which each cell of the box, and of its
+            surroundings, is reduced.
         embed_channels: The length of an embedding.
-        temperature: Divides the cosines in the loss. Lower dwells more on the hardest pairs.
+        temperature: The cosines in the loss are divided by this. A lower value gives more weight to
+            the hardest pairs.
     """
 
     def __init__(
@@ -41,28 +43,29 @@ class BoxEmbeddingHead(nn.Module):
         )
 
     def forward(self, pooled: Tensor) -> Tensor:
-        """The embeddings, of shape (boxes, embed_channels), of what ``pool_quads`` gave."""
+        """Turn the result of ``pool_quads`` into embeddings of shape (boxes, embed_channels)."""
         return functional.normalize(self.layers(pooled), dim=1)
 
     def loss(self, pooled: Tensor, tracks: Tensor) -> dict[str, Tensor]:
-        """A contrastive loss: a box must choose each box of its track over those of all others.
+        """Compute a contrastive loss, which ranks the boxes of a box's track above all others.
 
-        As in GoMatching, "no match" is one more choice. It stands at the tracker's default
-        ``embed_threshold``, which so becomes the cosine between a match and a stranger.
+        As in GoMatching, "no match" is one more choice. Its cosine is fixed at the tracker's
+        default ``embed_threshold``, so that this threshold comes to separate matches from other
+        pairs.
 
         Args:
             pooled: The features of a batch's boxes.
             tracks: Each box's track, numbered over the whole batch.
 
         Returns:
-            ``loss_embed``.
+            A dict with the key ``loss_embed``.
         """
         embeds = self(pooled)
         logits = (embeds @ embeds.T - Settings.embed_threshold) / self.temperature
         same = tracks[:, None] == tracks
-        strangers = functional.pad(logits.masked_fill(same, -math.inf), (0, 1)).logsumexp(1)
+        negatives = functional.pad(logits.masked_fill(same, -math.inf), (0, 1)).logsumexp(1)
         matches = same & ~torch.eye(len(tracks), dtype=torch.bool, device=same.device)
-        missed = functional.softplus(strangers[:, None] - logits)[matches]
+        missed = functional.softplus(negatives[:, None] - logits)[matches]
         return {
-            "loss_embed": missed.sum() / max(len(missed), 1) + strangers.sum() / max(len(tracks), 1)
+            "loss_embed": missed.sum() / max(len(missed), 1) + negatives.sum() / max(len(tracks), 1)
         }

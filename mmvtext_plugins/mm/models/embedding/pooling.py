@@ -18,7 +18,7 @@ _CONTEXT = 3
 
 
 def pool_quads(maps: Mapping[int, Tensor], quads: np.ndarray) -> Tensor:
-    """The mean features in a grid of cells, laid over each quad and over its surroundings.
+    """Average the features in a grid of cells, laid over each quad and over its surroundings.
 
     Args:
         maps: One image's feature maps, each of shape (channels, height, width), by their strides.
@@ -44,12 +44,15 @@ def pool_quads(maps: Mapping[int, Tensor], quads: np.ndarray) -> Tensor:
 
 
 def jittered(quads: np.ndarray, spread: float) -> np.ndarray:
-    """The quads with each side moved at random, as a detector's boxes differ from frame to frame.
+    """Move each side of each quad at random, as a detector's boxes vary from frame to frame.
 
     Args:
-        quads: Of shape (boxes, 4, 2).
+        quads: The corners, of shape (boxes, 4, 2).
         spread: The standard deviation of the top's and bottom's shifts, in line heights. The ends
             move twice as far.
+
+    Returns:
+        The moved quads, in reading order.
     """
     shifts = np.random.normal(0, spread, (len(quads), 4)) * [2, 1, 2, 1]
     return _grown(reading_order(quads), shifts.clip(-0.4, None))

@@ -1,4 +1,4 @@
-"""An ONNX model as a torch module that trains, and whose weights go back into the same graph."""
+"""Training an ONNX model in torch, and writing its weights back into the same graph."""
 
 from mmvtext_plugins.mm.models.onnx_graph.graph import OnnxGraph, read_onnx
 

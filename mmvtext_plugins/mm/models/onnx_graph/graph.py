@@ -29,7 +29,14 @@ _WEIGHT_INPUTS = {
 
 
 def read_onnx(path: Path) -> Any:
-    """The ``ModelProto`` in the file at ``path``."""
+    """Read an ONNX file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its ``ModelProto``.
+    """
     with needs_extra("pretrained"):
         import onnx
         from google.protobuf.message import DecodeError
@@ -43,7 +50,7 @@ def read_onnx(path: Path) -> Any:
 
 
 class OnnxGraph(nn.Module):
-    """An ONNX model with one input and one output, as a torch module.
+    """A trainable torch module that runs an ONNX model with one input and one output.
 
     Args:
         model: An ONNX ``ModelProto``.
@@ -86,7 +93,7 @@ class OnnxGraph(nn.Module):
         self._last_use = {name: i for i, node in enumerate(self.nodes) for name in node.inputs}
 
     def forward(self, x: Tensor, outputs: Sequence[str] = ()) -> list[Tensor]:
-        """The values with the names in ``outputs``; by default the graph's own output."""
+        """Run the graph, and return the values named in ``outputs``, or else its own output."""
         outputs = outputs or [self.nodes[-1].output]
         values: dict[str, Any] = {self._input: x, **self._integers}
         values.update(zip(self._weight_names, self.weights))
@@ -109,7 +116,7 @@ class OnnxGraph(nn.Module):
             ) from None
 
     def freeze_first(self, convolutions: int) -> None:
-        """Keep the weights of the first ``convolutions`` layers, which training then skips."""
+        """Freeze the weights of the first ``convolutions`` layers, so that training skips them."""
         weight_of = dict(zip(self._weight_names, self.weights))
         for node in self.nodes:
             convolutions -= node.operator == "Conv"
@@ -119,18 +126,18 @@ class OnnxGraph(nn.Module):
                 weight_of[name].requires_grad_(False)
 
     def freeze_last(self) -> None:
-        """Keep the weights of the last layer: its matrix, and whatever follows that."""
+        """Freeze the weights of the last layer: its matrix, and whatever follows that."""
         for weights in reversed(self.weights):
             weights.requires_grad_(False)
             if weights.ndim > 1:
                 return
 
     def as_built(self) -> OnnxGraph:
-        """Another graph with the weights of the file, whatever has been trained or loaded since."""
+        """Return a new module with the file's weights, whatever was trained or loaded since."""
         return OnnxGraph(self._model, self._source)
 
     def to_onnx(self) -> Any:
-        """A copy of the ``ModelProto`` that this was built from, with today's weights."""
+        """Return a copy of the original ``ModelProto`` with the current weights."""
         from onnx import numpy_helper
 
         model, weight_of = copy.deepcopy(self._model), dict(zip(self._weight_names, self.weights))
@@ -142,7 +149,7 @@ class OnnxGraph(nn.Module):
 
 
 def _stored_tensors(model: Any) -> Iterator[tuple[str, Any]]:
-    """Older exports keep their weights in ``Constant`` nodes, and newer ones as initializers."""
+    """Yield the model's named tensors. Older exports hold them in ``Constant`` nodes."""
     for tensor in model.graph.initializer:
         yield tensor.name, tensor
     for node in filter(_is_stored_tensor, model.graph.node):
@@ -164,7 +171,10 @@ def _nodes_of(model: Any) -> Iterator[Node]:
 
 
 def _weight_names(nodes: Sequence[Node], stored: dict[str, np.ndarray]) -> Iterator[str]:
-    """A lone number is part of a formula, such as attention's scale, and is not trained."""
+    """Yield the names of the trainable tensors.
+
+    A scalar is part of a formula, such as attention's scale, and is not trained.
+    """
     for node in nodes:
         for position, name in enumerate(node.inputs):
             if position in _WEIGHT_INPUTS.get(node.operator, ()) and name in stored:

@@ -1,4 +1,4 @@
-"""An ONNX graph as a plain list of nodes, shortened to what torch runs fastest."""
+"""An ONNX graph as a plain list of nodes, and fusing its nodes so that torch runs it faster."""
 
 from __future__ import annotations
 
@@ -22,11 +22,14 @@ class Node(NamedTuple):
 
 
 def simplified(nodes: Sequence[Node], constants: Mapping[str, np.ndarray]) -> list[Node]:
-    """The same function in fewer passes over memory, with the same constants.
+    """Remove identities, and fuse GELUs and biased convolutions, to save passes over memory.
 
     Args:
-        nodes: In the order in which they run. The last one gives the graph's output.
+        nodes: The nodes in the order in which they run. The last one gives the graph's output.
         constants: The graph's stored tensors, by name.
+
+    Returns:
+        Nodes that compute the same function from the same constants.
     """
     nodes = _without_identities(nodes)
     uses = Counter(name for node in nodes for name in node.inputs)

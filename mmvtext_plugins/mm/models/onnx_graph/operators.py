@@ -28,7 +28,7 @@ def _padded(
     auto_pad: str,
     value: float = 0,
 ) -> tuple[Tensor, list[int]]:
-    """The input, and the padding left for torch to add. Torch pads only both sides alike."""
+    """Apply uneven padding, and return the input with the even padding that torch is to add."""
     if auto_pad.startswith("SAME"):
         totals = [
             max((math.ceil(size / stride) - 1) * stride + extent - size, 0)
@@ -117,7 +117,7 @@ def _batch_normalization(
     momentum: float = 0,
     training_mode: int = 0,
 ) -> Tensor:
-    """The stored statistics serve in training too: a small batch's own would be noise."""
+    """Normalise by the stored statistics, in training too. A small batch's own are too noisy."""
     return functional.batch_norm(x, mean, variance, scale, bias, eps=epsilon)
 
 

@@ -1,4 +1,4 @@
-"""The caption-or-scene map, as the few ONNX nodes that are added to a tuned detector."""
+"""Adding the caption map to a fine-tuned detector's ONNX graph, and removing it again."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ FEATURE_STRIDE = 4
 
 
 def add_caption_output(model: Any, features: str, weight: np.ndarray, bias: np.ndarray) -> None:
-    """Make a detector's output two maps: the chance of text, and the chance of a caption.
+    """Make a detector output two maps: the probability of text, and that of a caption.
 
     Args:
         model: The detector's ``ModelProto``, which is changed in place.
         features: The name of the value that the caption's 1 x 1 convolution reads.
-        weight, bias: That convolution's.
+        weight, bias: The weights of that convolution.
     """
     from onnx import helper, numpy_helper
 
@@ -43,7 +43,14 @@ def add_caption_output(model: Any, features: str, weight: np.ndarray, bias: np.n
 
 
 def take_caption_output(model: Any) -> tuple[np.ndarray, np.ndarray] | None:
-    """Undo :func:`add_caption_output`, and give the weight and bias; None if there is none."""
+    """Remove the nodes that :func:`add_caption_output` added.
+
+    Args:
+        model: The detector's ``ModelProto``, which is changed in place.
+
+    Returns:
+        The weight and the bias of the caption's convolution, or None if the model had none.
+    """
     from onnx import numpy_helper
 
     graph = model.graph

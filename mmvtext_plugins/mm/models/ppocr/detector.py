@@ -35,15 +35,15 @@ class PPOCRDetector(MapDetector):
     """PP-OCR's text detector, starting from its pretrained weights.
 
     Args:
-        source: A folder of ONNX files or two hub repositories, as for ``spot --models``. By
-            default ``$MMVTEXT_MODELS``, else the makers' small pair.
+        source: A folder of ONNX files or two hub repositories, as for ``spot --models``. The
+            default is ``$MMVTEXT_MODELS`` if that is set, and otherwise PP-OCR's small models.
         frozen_layers: How many of the first convolutions are not trained. They work on the largest
             maps, so leaving them out makes a step much quicker.
         det_head: ``module_loss`` takes the settings of :class:`PPOCRMapLoss`, and
             ``postprocessor`` those of ``DBQuadPostprocessor``. By default the boxes are decoded as
             ``spot`` decodes them: with an expansion of 1.0, and of 1.4 once it has been trained.
-        precision: As for ``MapDetector``.
-        data_preprocessor: By default the normalisation that ``spot`` uses.
+        precision: ``bf16``, ``float32``, or ``auto`` for bf16 where the hardware has it.
+        data_preprocessor: Its config. The default is the normalisation that ``spot`` uses.
     """
 
     is_pretrained = True
@@ -94,7 +94,7 @@ class PPOCRDetector(MapDetector):
         return weights.detach().cpu().clone()
 
     def _expand_as_trained(self) -> None:
-        """Once the weights are no longer the pretrained ones, their marks need more expansion."""
+        """Switch to the larger expansion that trained weights need, once the weights change."""
         if self._pretrained is not None and not torch.equal(self._pretrained, self._last_weights()):
             postprocessor, self._pretrained = self.det_head.postprocessor, None
             postprocessor.decoder = dataclasses.replace(
@@ -106,7 +106,7 @@ class PPOCRDetector(MapDetector):
         return ppocr_detection.in_tiles(super().maps, inputs, torch.cat)
 
     def to_onnx(self) -> Any:
-        """The ``ModelProto`` for ``spot``, with today's weights and thresholds."""
+        """Return the ``ModelProto`` for ``spot``, with the current weights and thresholds."""
         self._expand_as_trained()
         model, head = self.backbone.graph.to_onnx(), self.det_head
         if head.knows_categories:
@@ -117,8 +117,10 @@ class PPOCRDetector(MapDetector):
 
 
 def _neck_output(graph: OnnxGraph, source: object) -> tuple[str, int]:
-    """The name and the channels of what DB's head reads: the input of the last convolution
-    before the first transposed one."""
+    """Return the name and the number of channels of the features that DB's head reads.
+
+    They are the input of the last convolution before the first transposed one.
+    """
     operators = [node.operator for node in graph.nodes]
     if "ConvTranspose" not in operators:
         raise InputError(f"{source}: is not a DB text detector, since it has no ConvTranspose")
@@ -129,8 +131,10 @@ def _neck_output(graph: OnnxGraph, source: object) -> tuple[str, int]:
 
 
 class _Network(nn.Module):
-    """The whole ONNX graph. It gives the text map's logits, the neck's ``features``, and the
-    values that ``also`` names."""
+    """The whole ONNX graph, in the place of a backbone.
+
+    It gives the text map's logits, the neck's ``features``, and the values that ``also`` names.
+    """
 
     def __init__(self, graph: OnnxGraph, features: str) -> None:
         super().__init__()
@@ -146,7 +150,7 @@ class _Network(nn.Module):
 
 
 class _Head(BaseTextDetHead):
-    """Adds the caption map, once training has taught it both categories.
+    """A head that adds the caption map, once training has taught it both categories.
 
     Attributes:
         category_recall: The share of recent scene boxes, and of captions, that it got right.
@@ -161,6 +165,7 @@ class _Head(BaseTextDetHead):
 
     @property
     def knows_categories(self) -> bool:
+        """Whether the caption map is accurate enough on both categories to be given out."""
         return bool(self.category_recall.min() >= _LEAST_CATEGORY_RECALL)
 
     def forward(self, outputs: Sequence[Tensor], samples: Any = None, mode: str = "predict") -> Any:
@@ -177,17 +182,17 @@ class _Head(BaseTextDetHead):
 
     def loss(self, outputs: Sequence[Tensor], samples: Sequence[Any]) -> Any:
         logits, caption = self(outputs, samples, "loss")
-        self._note_recall(as_array(caption) > 0, samples)
+        self._update_recall(as_array(caption) > 0, samples)
         return self.module_loss((logits, caption), samples)
 
-    def _note_recall(self, says_caption: np.ndarray, samples: Sequence[Any]) -> None:
+    def _update_recall(self, is_caption: np.ndarray, samples: Sequence[Any]) -> None:
         recall = dict(zip((SCENE_LABEL, CAPTION_LABEL), self.category_recall.tolist()))
-        for said, sample in zip(says_caption, samples):
+        for predicted, sample in zip(is_caption, samples):
             for box in boxes_of(sample.gt_instances):
                 x, y = box.quad.mean(0).astype(int)
-                in_view = 0 <= y < said.shape[0] and 0 <= x < said.shape[1]
+                in_view = 0 <= y < predicted.shape[0] and 0 <= x < predicted.shape[1]
                 if box.label in recall and in_view and not box.ignored:
-                    is_right = said[y, x] == (box.label == CAPTION_LABEL)
+                    is_right = predicted[y, x] == (box.label == CAPTION_LABEL)
                     recall[box.label] += (is_right - recall[box.label]) / _RECENT_BOXES
         self.category_recall.copy_(torch.tensor(list(recall.values())))
 
@@ -200,11 +205,11 @@ class PPOCRMapLoss(DBMapLoss):
     boxes as tight as the labels with the pretrained one's settings, however long the line.
 
     Args:
-        unclip_ratio: In that rule. It is a little above the decoder's, since a learnt map is
-            blurred, and so wider than its target at the decoder's low threshold.
+        unclip_ratio: The ratio in that rule. It is a little above the decoder's, since a learnt map
+            is blurred, and so wider than its target at the decoder's low threshold.
         min_sidelength: Boxes thinner than this many pixels are ignored.
-        weight_prob, weight_category: Of the text map's and the caption map's cross-entropy, beside
-            the Dice loss.
+        weight_prob: The weight of the text map's cross-entropy, relative to the Dice loss.
+        weight_category: The weight of the caption map's cross-entropy.
     """
 
     def __init__(

@@ -11,14 +11,22 @@ from mmvtext_plugins.runtime.extras import needs_extra
 
 
 def open_model(source: str | None, kind: str) -> tuple[Path, Any]:
-    """The path and the ``ModelProto`` of the ``det`` or ``rec`` network that ``source`` names."""
+    """Find and read one of PP-OCR's networks.
+
+    Args:
+        source: A folder or two hub repositories, as for ``spot --models``, or None for the default.
+        kind: ``det`` or ``rec``.
+
+    Returns:
+        The file's path and its ``ModelProto``.
+    """
     with needs_extra("pretrained"):
         path = find_model_file(chosen_source(source), kind)
     return path, read_onnx(path)
 
 
 def metadata_in(model: Any) -> dict[str, str]:
-    """The keys and values that a ``ModelProto`` carries beside its graph."""
+    """Return the metadata of a ``ModelProto`` as a dict."""
     return {entry.key: entry.value for entry in model.metadata_props}
 
 

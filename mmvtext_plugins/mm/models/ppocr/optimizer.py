@@ -16,14 +16,16 @@ _USUAL_SIZE, _LEAST_SIZE, _SIZE_OF_A_NEW_LAYER = 0.1, 0.01, 5.0
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
 class RelativeRateConstructor:
-    """Builds an optimiser that gives each tensor a rate in proportion to the size of its weights.
+    """An optimiser constructor that makes each tensor's learning rate proportional to its size.
 
-    Folding leaves some layers with weights a hundred times as large as others'. Adam moves every
-    weight equally far, so any one rate would wreck the small ones or leave the large untrained.
+    The size is the root mean square of its weights. Folding batch normalisation into convolutions
+    leaves some layers with weights a hundred times as large as those of others. Adam moves every
+    weight equally far, so any single rate would ruin the small weights or leave the large ones
+    untrained.
 
     Args:
         optim_wrapper_cfg: The config's ``optim_wrapper``.
-        paramwise_cfg: Not taken; MMEngine passes it to every constructor.
+        paramwise_cfg: Must be empty. MMEngine passes it to every constructor.
     """
 
     def __init__(self, optim_wrapper_cfg: dict[str, Any], paramwise_cfg: Any = None) -> None:

@@ -31,13 +31,13 @@ class PPOCRRecognizer(BaseRecognizer):
     made-up lines, on which it must agree with the pretrained network.
 
     Args:
-        source: A folder of ONNX files or two hub repositories, as for ``spot --models``. By
-            default ``$MMVTEXT_MODELS``, else the makers' small pair.
+        source: A folder of ONNX files or two hub repositories, as for ``spot --models``. The
+            default is ``$MMVTEXT_MODELS`` if that is set, and otherwise PP-OCR's small models.
         frozen_layers: How many of the first convolutions are not trained.
-        rehearsed_lines: How many of those lines each step has. 0 learns the labels fastest, and
+        rehearsed_lines: The number of made-up lines in each step. 0 learns the labels fastest, and
             forgets most.
         precision: ``bf16``, ``float32``, or ``auto`` for bf16 where the hardware has it.
-        data_preprocessor: By default the normalisation that ``spot`` uses.
+        data_preprocessor: Its config. The default is the normalisation that ``spot`` uses.
     """
 
     is_pretrained = True
@@ -70,7 +70,7 @@ class PPOCRRecognizer(BaseRecognizer):
         self.to(memory_format=torch.channels_last)
 
     def extract_feat(self, inputs: Tensor) -> Tensor:
-        """The logits, of shape (lines, columns, characters)."""
+        """Return the logits, of shape (lines, columns, characters)."""
         return _logits(self.graph, inputs)
 
     def _forward(self, inputs: Tensor, data_samples: Any = None) -> Tensor:
@@ -111,7 +111,7 @@ class PPOCRRecognizer(BaseRecognizer):
         return data_samples
 
     def to_onnx(self) -> Any:
-        """The ``ModelProto`` for ``spot``, with today's weights and the characters."""
+        """Return the ``ModelProto`` for ``spot``, with the current weights and the characters."""
         model = self.graph.to_onnx()
         add_metadata(model, {CHARACTERS_KEY: "\n".join(self._listed)})
         return model
@@ -124,7 +124,7 @@ def _logits(graph: OnnxGraph, inputs: Tensor) -> Tensor:
 
 
 class _Dictionary:
-    """What ``LineCTCLoss`` needs of a dictionary. The blank is first, and there is no unknown."""
+    """A minimal dictionary for ``LineCTCLoss``. The blank is first, and there is no unknown."""
 
     padding_idx, unknown_idx = 0, None
 
