@@ -124,7 +124,7 @@ def _chapter(
 ) -> Iterator[str]:
     yield f"## {title}"
     if len(items) > _MOST_WITHOUT_AN_INDEX:
-        yield ",\n".join(f"[{name}](#{name.lower()})" for name in items)
+        yield ",\n".join(f"[{name}](#{_anchor(name)})" for name in items)
     for name, item in items.items():
         yield f"### {name}"
         if with_signatures and (function := own_function(item)):
@@ -132,6 +132,12 @@ def _chapter(
         yield _markdown(item.__doc__)
         if with_methods and inspect.isclass(item):
             yield from _members(item)
+
+
+def _anchor(name: str) -> str:
+    """Return a heading's anchor. That of ``Track`` is numbered, since ``track`` comes first."""
+    lower = name.lower()
+    return f"{lower}-1" if name != lower and lower in mmvtext_plugins.__all__ else lower
 
 
 def _members(kind: type) -> Iterator[str]:

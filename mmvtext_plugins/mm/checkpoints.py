@@ -1,4 +1,4 @@
-"""Reading checkpoints as data only: a file can name no code beyond a short list."""
+"""Reading checkpoints safely, so that a file can run no code beyond a short list of names."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _ATTRIBUTES = {
 
 
 def _listed_attribute(owner: Any, name: str) -> Any:
-    """Stands in for ``getattr``."""
+    """Get an attribute as ``getattr`` does, but only if it is listed in ``_ATTRIBUTES``."""
     if not isinstance(owner, type) or name not in _ATTRIBUTES.get(owner, ()):
         raise pickle.UnpicklingError(f"it asks for the attribute {name!r}")
     return getattr(owner, name)
@@ -51,7 +51,7 @@ def _allowed_names() -> dict[str, Any]:
 
 
 class _ListedNamesOnly(pickle.Unpickler):
-    """For torch before 2.6, whose ``weights_only`` cannot be told of more names."""
+    """A restricted unpickler for torch before 2.6, whose ``weights_only`` takes no more names."""
 
     _OF_TORCH = ("_utils._rebuild_tensor_v2", "_utils._rebuild_parameter", "Size")
 
@@ -112,7 +112,12 @@ def _unpickled(filename: PathLike, map_location: Any) -> Any:
 
 
 def load_backbone(backbone: torch.nn.Module, source: str) -> None:
-    """``source`` is a file, or a hub repository with a ``model.safetensors``."""
+    """Load pretrained weights into a backbone.
+
+    Args:
+        backbone: The module to load them into.
+        source: A file, or a hub repository with a ``model.safetensors``.
+    """
     with needs_extra("mm"):
         import safetensors.torch
 
@@ -134,9 +139,17 @@ def load_backbone(backbone: torch.nn.Module, source: str) -> None:
 
 
 def unfit_weights(model: torch.nn.Module, saved: dict[str, Any], prefix: str = "") -> list[str]:
-    """The names of the model's weights that ``saved`` lacks, or has in another shape.
+    """List the model's weights that a checkpoint lacks, or has in another shape.
 
     A module that takes a size from the checkpoint has a method ``shapes_for(saved, prefix)``.
+
+    Args:
+        model: The model.
+        saved: The checkpoint's state dict.
+        prefix: What the checkpoint's keys have before the model's names.
+
+    Returns:
+        The names of those weights.
     """
     shapes = {key: value.shape for key, value in model.state_dict().items()}
     for name, module in model.named_modules():

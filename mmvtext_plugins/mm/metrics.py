@@ -201,7 +201,7 @@ class VideoTextMetric(_GatheredMetric):
 class LineRecognitionMetric(_GatheredMetric):
     """A metric for recognisers: line accuracy and 1 - NED, as in the paper's Table 2.
 
-    Its keys are such as ``paper/REC_ACC_CH``. It takes the arguments of MMEngine's ``BaseMetric``,
+    Its keys look like ``paper/REC_ACC_CH``. It takes the arguments of MMEngine's ``BaseMetric``,
     of which ``prefix`` replaces ``paper``.
     """
 

@@ -19,8 +19,9 @@ WEIGHTS = "place_weight", "text_weight", "embed_weight"
 class Settings:
     """The settings of the tracker, which decide how it links boxes.
 
-    Each cue gives a likeness from 0 to 1, and scales the affinity of a box to a track by
-    ``1 - weight * (1 - likeness)``. So a weight of 0 ignores the cue, and 1 lets it forbid a link.
+    Each cue gives a similarity from 0 to 1, and scales the affinity of a box to a track by ``1 -
+    weight * (1 - similarity)``. So a weight of 0 ignores the cue, and 1 lets it forbid a link.
+    docs/tracking.md lists the values of each preset.
 
     Attributes:
         memory: The number of frames for which an unseen track is kept. More bridges longer

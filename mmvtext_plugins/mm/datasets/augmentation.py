@@ -1,4 +1,4 @@
-"""Augmentation that touches each pixel of the result once."""
+"""Fast augmentation for detectors, which computes each pixel of the result only once."""
 
 from __future__ import annotations
 
@@ -31,12 +31,15 @@ class RandomWarp(BaseTransform):
     - gt_polygons, gt_bboxes, gt_bboxes_labels, gt_ignored and gt_texts: boxes outside are dropped
 
     Args:
-        size: Width and height of the result.
-        scale_range: The scale is drawn evenly on a logarithmic scale.
-        fit: Long and short side that a frame is taken to be fitted into first, as at test time.
-        max_angle: In degrees.
+        size: The width and height of the result.
+        scale_range: The range of the scale, which is drawn uniformly on a logarithmic scale.
+        fit: A long and a short side. If given, the scale is relative to a frame that is fitted into
+            this size, as at test time.
+        max_angle: The largest rotation, in degrees.
+        flip_prob: The probability of a horizontal flip.
+        text_prob: The probability that the crop is placed over a readable box, rather than
+            anywhere.
         enlarge_to_fit: If false, ``fit`` only shrinks a frame.
-        text_prob: How often the crop is placed over a readable box, rather than anywhere.
     """
 
     def __init__(
@@ -102,7 +105,7 @@ class RandomWarp(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomColor(BaseTransform):
-    """Scale brightness and saturation by up to the given shares.
+    """Change an image's brightness and saturation at random.
 
     Required Keys:
 
@@ -111,6 +114,10 @@ class RandomColor(BaseTransform):
     Modified Keys:
 
     - img
+
+    Args:
+        brightness: The largest relative change of the brightness.
+        saturation: The largest relative change of the saturation.
     """
 
     def __init__(self, brightness: float = 32 / 255, saturation: float = 0.5) -> None:

@@ -44,7 +44,16 @@ class Crop(NamedTuple):
 
 
 def crop_around(image: np.ndarray, quad: np.ndarray, jitter: float) -> Crop:
-    """A copy of the part of ``image`` that ``quad`` can reach when ``jittered`` moves it."""
+    """Copy the part of an image that a line can reach when ``jittered`` moves its quad.
+
+    Args:
+        image: The frame.
+        quad: The line's corners.
+        jitter: The largest move of an edge, as a share of the line's height.
+
+    Returns:
+        The part, and the quad within it.
+    """
     size = np.array(image.shape[1::-1])
     margin = 2 + 2 * jitter * _line_height(quad)
     start = np.clip(quad.min(0) - margin, 0, size - 1).astype(int)
@@ -53,7 +62,7 @@ def crop_around(image: np.ndarray, quad: np.ndarray, jitter: float) -> Crop:
 
 
 class CropCache:
-    """Gives the crop of any readable line, and cuts those of the nearby frames along with it.
+    """A disk cache of line crops. On a miss, it also cuts the lines of the nearby frames.
 
     A crop is the same whether it was found, was just cut, or has no room in the cache. It is cut
     again if its video or the video's boxes have changed, or its file is damaged.
@@ -74,7 +83,7 @@ class CropCache:
         self._has_warned = False
 
     def crop(self, video: int, row: int) -> Crop:
-        """The crop of one row of one video's table. A damaged frame raises an InputError."""
+        """Return the crop of one row of a video's table. A damaged frame raises an InputError."""
         table = self._tables[video]
         frame = int(table.frame[row])
         first = frame - frame % _FRAMES_IN_A_FILE

@@ -1,4 +1,4 @@
-"""Lines for the first of a recogniser's two stages."""
+"""A dataset of lines for pre-training, which is the first of a recogniser's two stages."""
 
 from __future__ import annotations
 
@@ -25,13 +25,16 @@ _RATIO_OF_A_LETTER = 0.5
 
 @DATASETS.register_module()
 class PretrainingLines(BaseDataset):
-    """Rendered Chinese and English lines, and the user's own sets of line images.
+    """A dataset of rendered Chinese and English lines, and of the user's own line images.
 
     Args:
-        dict_file: The characters to render.
+        pipeline: The transforms. MMOCR's image loaders are replaced by ``LoadVideoFrame``.
+        dict_file: The characters to render: the name of a shipped dictionary, or a file.
         rendered: How many lines to render. Each is drawn when it is needed, and none is stored.
         sources: LMDB or MJSynth folders. In training, by default those in ``$MMVTEXT_LINES``.
-        jitter: As in ``MMVTextRecogDataset``, for the rendered lines.
+        jitter: Move each edge of a rendered line at random by up to this share of its height.
+        test_mode: Render other lines than in training, without jitter, and raise an error for a
+            damaged image instead of skipping it.
     """
 
     def __init__(
@@ -66,7 +69,7 @@ class PretrainingLines(BaseDataset):
         return int(self._ends[-1])
 
     def aspect_ratios(self) -> np.ndarray:
-        """Judged from the text, since decoding every image would take hours."""
+        """Estimate each line's aspect ratio from its text. Decoding all images takes hours."""
         letters = [len(lines.text(index)) for lines in self._sets for index in range(len(lines))]
         rendered = self._rendered.aspect_ratios() if len(self._rendered) else []
         return np.concatenate([rendered, np.multiply(letters, _RATIO_OF_A_LETTER)])
@@ -84,7 +87,7 @@ class PretrainingLines(BaseDataset):
         return {"sample_idx": idx, "instances": [{"text": text}], **pixels}
 
     def prepare_data(self, idx: int) -> Any:
-        """MJSynth has a few damaged images; each gives way to another line."""
+        """Load a line. In training, a damaged image gives None. MJSynth has a few."""
         info = self.get_data_info(idx)
         if info["img"] is not None:
             return self.pipeline(info)

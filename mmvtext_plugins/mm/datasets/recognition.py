@@ -1,4 +1,4 @@
-"""Readable lines, straightened from the frames, for recognisers."""
+"""A dataset of readable lines, straightened from the frames, for recognisers."""
 
 from __future__ import annotations
 
@@ -21,15 +21,16 @@ from mmvtext_plugins.video.pool import read_frame
 
 @DATASETS.register_module()
 class MMVTextRecogDataset(VideoTextDataset):
-    """One sample for each readable box.
+    """A dataset for text recognition, with one sample per readable box.
 
     Args:
         jitter: Move each edge at random by up to this share of the line's height, as a
             detector would.
-        in_memory: Cut every line out at the start, and keep it in memory. For a small dataset.
-        cache_gb: Otherwise, training keeps the lines that it has cut on disk, under
+        in_memory: Cut every line out at the start, and keep it in memory. This suits a small
+            dataset.
+        cache_gb: Without ``in_memory``, training keeps the lines that it has cut on disk, under
             ``$MMVTEXT_CACHE``, up to this many gigabytes. 0 reads every line from its video.
-        settings: Those of :class:`VideoTextDataset`.
+        settings: The arguments of :class:`VideoTextDataset`.
     """
 
     METAINFO: ClassVar[dict[str, Any]] = MMOCR_METAINFO["textrecog"]
@@ -57,14 +58,15 @@ class MMVTextRecogDataset(VideoTextDataset):
                 self._cache = CropCache(paths, self.tables, self.jitter, self.cache_gb * 1e9)
 
     def aspect_ratios(self) -> np.ndarray:
-        """Each sample's long side over its short side."""
+        """Return each sample's long side divided by its short side."""
         return self.per_sample(lambda table, rows: np.divide(*Shapes.of(table.quad[rows])[1:3]))
 
     def keyframe_samples(self) -> np.ndarray:
+        """Return a mask of the samples whose boxes were drawn by hand."""
         return self.per_sample(lambda table, rows: table.keyframe[rows])
 
     def sample_tracks(self) -> np.ndarray:
-        """A number for each sample's track, unique in the split."""
+        """Return a number for each sample's track, which is unique in the split."""
         within_video = self.per_sample(lambda table, rows: table.track_index()[rows])
         numbers: np.ndarray = (
             self.sample_video.astype(np.int64) * (within_video.max() + 1) + within_video
@@ -96,7 +98,15 @@ class MMVTextRecogDataset(VideoTextDataset):
 
 
 def jittered(quad: np.ndarray, share: float) -> np.ndarray:
-    """``quad`` with each edge moved at random, by up to ``share`` of the line's height."""
+    """Move each edge of a quad at random.
+
+    Args:
+        quad: The corners, of shape (4, 2).
+        share: The largest move, as a share of the line's height.
+
+    Returns:
+        The moved quad, in reading order.
+    """
     quad = reading_order(quad[None])[0]
     reach = share * min(side_lengths(quad))
     left, top, right, bottom = np.random.uniform(-reach, reach, 4)

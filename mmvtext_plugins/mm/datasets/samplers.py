@@ -162,7 +162,7 @@ class KeyframeSampler(FrameSampler):
 class TrackSampler(FrameSampler):
     """A training sampler of lines that draws every track equally often.
 
-    So a logo that shows on 2,000 frames counts as one line.
+    A logo that shows on 2,000 frames therefore counts as one line.
 
     Args:
         dataset: An ``MMVTextRecogDataset``, which the runner passes.

@@ -1,4 +1,4 @@
-"""A study's records as Markdown tables and a figure."""
+"""Writing a study's records as Markdown tables and a figure."""
 
 from __future__ import annotations
 
@@ -22,7 +22,16 @@ _COLORS = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
 
 
 def write_page(records: Record, out: Path, force: bool = False) -> Path:
-    """Write the tables and the figure into ``out``, and give the page's path."""
+    """Write ``tables.md``, ``tables.json`` and ``figure3.png``.
+
+    Args:
+        records: The result of ``Study.run``.
+        out: The folder to write into.
+        force: Also replace files that this function did not write, or that were changed since.
+
+    Returns:
+        The path of ``tables.md``.
+    """
     owner = Owner("paper_tables", force)
     owner.claim(out / name for name in ("tables.json", "figure3.png", "tables.md"))
     owner.write(out / "tables.json", json.dumps(records, indent=1) + "\n")
@@ -33,6 +42,7 @@ def write_page(records: Record, out: Path, force: bool = False) -> Path:
 
 
 def markdown(records: Record) -> str:
+    """Lay out the ``records`` of ``Study.run`` as a Markdown page with the paper's tables."""
     tested = records["detectors"]["dbnet"]
     is_mmvtext = (tested["videos"], tested["frames"]) == (
         published.TEST_VIDEOS,

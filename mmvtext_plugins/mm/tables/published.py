@@ -1,4 +1,4 @@
-"""What the MMVText paper reports, as fractions under our keys."""
+"""The scores that the MMVText paper reports, as fractions under our keys."""
 
 from __future__ import annotations
 

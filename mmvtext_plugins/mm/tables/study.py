@@ -27,6 +27,8 @@ RECOGNIZERS = {"crnn": "CRNN", "rare": "RARE", "grcnn": "GRCNN", "widecrnn": "Wi
 
 
 class Pair(NamedTuple):
+    """One row of Table 4: the names of a detector, a recogniser and a tracker's preset."""
+
     detector: str
     recognizer: str
     tracker: str
@@ -45,11 +47,15 @@ PAIRS = [
 
 
 class Study:
-    """Under a launcher, every rank makes the same calls.
+    """A run that trains and tests every model of the paper's tables, and can be resumed.
+
+    Under a launcher, every rank makes the same calls.
 
     Args:
-        small: Use each config's small sibling.
-        options: As ``--cfg-options``, for every config.
+        out: The folder for the work folders and the records.
+        small: Use the small version of each config.
+        options: Settings to change in every config, as in ``--cfg-options``.
+        launcher: MMEngine's launcher, such as ``none``, ``pytorch`` or ``slurm``.
     """
 
     def __init__(
@@ -72,9 +78,11 @@ class Study:
         write_atomically(file, recipe)
 
     def detector(self, name: str) -> Record:
+        """Train and test the detector ``name``, and return its record."""
         return {**self._train(name), **self._once(name, "tested", lambda: self._test_video(name))}
 
     def recognizer(self, name: str) -> Record:
+        """Pre-train and fine-tune the recogniser ``name``, and return each stage's record."""
         first, stages = f"{name}_pretrain", {}
         for stage, run, start in (
             ("pretrained", first, None),
@@ -85,6 +93,8 @@ class Study:
         return stages
 
     def pair(self, pair: Pair) -> Record:
+        """Test a ``pair`` on its detector's saved detections, and return its record."""
+
         def test() -> Record:
             config, recognizer = (self._config(model, name) for model in pair[:2])
             config.model = {
@@ -106,7 +116,7 @@ class Study:
         return self._once(name, "tested", test)
 
     def run(self, only: Sequence[str] = ()) -> Record:
-        """Every record; with ``only``, just those models are trained and tested."""
+        """Run every step and return all records. With ``only``, run just the models it names."""
         for name in set(only) - {*DETECTORS, *RECOGNIZERS}:
             raise InputError(
                 f"the models are {', '.join([*DETECTORS, *RECOGNIZERS])}, not {name!r}"

@@ -24,10 +24,15 @@ _KIND_OF_LABEL = {SCENE_LABEL: _SCENE, CAPTION_LABEL: _CAPTION}
 
 @MODELS.register_module()
 class DBMapLoss(MapLoss):
-    """The terms and settings of MMOCR's ``DBModuleLoss``, with one pass over the whole batch.
+    """DB's loss, with the terms of MMOCR's ``DBModuleLoss``, computed in one pass over the batch.
 
     Args:
-        weight_category: Of the caption output's term, where the head has that output.
+        shrink_ratio: The ratio by which each box is shrunk for the probability map.
+        weight_prob: The weight of the probability map's cross-entropy, relative to the Dice loss.
+        weight_thr: The weight of the threshold map's L1 loss.
+        thr_min, thr_max: The threshold map's target far from a box's border, and on the border.
+        min_sidelength: A box with a side shorter than this many pixels is ignored.
+        weight_category: The weight of the caption map's cross-entropy, if the head has that map.
     """
 
     def __init__(
@@ -46,11 +51,11 @@ class DBMapLoss(MapLoss):
         self.thr_min, self.thr_max, self.weight_category = thr_min, thr_max, weight_category
 
     def margin(self, box: Box) -> float:
-        """How far each edge of ``box`` is moved in to make its target."""
+        """Return how far each edge of ``box`` is moved inwards to make its target."""
         return float(box.margin(self.shrink_ratio))
 
     def draw(self, boxes: list[Box], shape: tuple[int, int]) -> np.ndarray:
-        """The kind of each pixel, and its nearness to a border from 1 to 255."""
+        """Draw the class of each pixel, and its nearness to a border from 1 to 255."""
         maps = np.zeros((2, *shape), np.uint8)
         kind, border = maps
         kind[:] = _BACKGROUND
@@ -72,7 +77,10 @@ class DBMapLoss(MapLoss):
         return maps
 
     def forward(self, preds: Sequence[Any], samples: Any) -> dict[str, torch.Tensor]:
-        """``preds`` are the logits, the threshold map or None, the binary map, and any caption."""
+        """Compute the loss terms.
+
+        ``preds`` holds the logits, the threshold map or None, the binary map, and any caption map.
+        """
         logits, threshold, binary, *caption = preds
         kind, border = self.targets(samples, logits.shape[1:], logits.device).flatten(1)
         logits, binary = logits.flatten(), binary.flatten()
@@ -114,8 +122,11 @@ def _largest(values: torch.Tensor, count: int) -> torch.Tensor:
 
 @MODELS.register_module()
 class SteadyDBHead(DBHead):
-    """MMOCR's head, which starts out seeing background, and alike in all four pixels of each
-    doubling. From MMOCR's own start, a narrow head may never get its background below one half.
+    """MMOCR's DB head, with an initialisation that lets a narrow head learn reliably.
+
+    It starts by predicting background, and with equal weights for the four pixels of each
+    upsampling. From MMOCR's own initialisation, a narrow head may never get its background below
+    one half. It takes the arguments of MMOCR's ``DBHead``.
     """
 
     def init_weights(self) -> None:
@@ -133,9 +144,14 @@ class SteadyDBHead(DBHead):
 
 @MODELS.register_module()
 class CaptionDBHead(SteadyDBHead):
-    """DB's head with one more map: whether the text there is a caption.
+    """DB's head with one more map, which says whether the text there is a caption.
 
     It learns that from an ``MMVTextDataset`` with ``with_category=True``.
+
+    Args:
+        in_channels: The number of channels that the neck gives.
+        settings: The other arguments of MMOCR's ``DBHead``, such as ``module_loss`` and
+            ``postprocessor``.
     """
 
     def __init__(self, in_channels: int, **settings: Any) -> None:

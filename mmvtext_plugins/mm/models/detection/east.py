@@ -80,7 +80,7 @@ class EASTHead(BaseTextDetHead):
 
     Args:
         in_channels: The number of channels that the neck gives.
-        settings: Those of MMOCR's ``BaseTextDetHead``.
+        settings: The ``module_loss`` and ``postprocessor`` of MMOCR's ``BaseTextDetHead``.
     """
 
     def __init__(self, in_channels: int = 32, **settings: Any) -> None:
@@ -97,7 +97,7 @@ class EASTHead(BaseTextDetHead):
 
 @MODELS.register_module()
 class EASTMapLoss(MapLoss):
-    """Dice loss on the score, and on text pixels -log IoU and 1 - cos of the angle.
+    """EAST's loss: Dice on the score, and on text pixels -log IoU and 1 - cos of the angle.
 
     It is the loss of argman/EAST, multiplied by 100 so that the log can show it.
 

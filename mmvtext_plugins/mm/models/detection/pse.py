@@ -18,11 +18,13 @@ _IGNORED, _BACKGROUND = 0, 1
 
 @MODELS.register_module()
 class PSEMapLoss(MapLoss):
-    """Dice on the whole text with hard negatives, and on each smaller kernel within the text.
+    """PSENet's loss: Dice on the whole text with hard negatives, and on each kernel in the text.
 
     Args:
+        kernels: The number of kernels, which must equal the number of the head's outputs.
         min_ratio: The smallest kernel's scale. The head's other outputs are evenly spread up to 1.
-        kernels: As many as the head has outputs.
+        weight_text: The weight of the whole text's term. The kernels' term has 1 minus this.
+        max_shrink_dist: The furthest that an edge is moved inwards, in pixels.
     """
 
     def __init__(
@@ -37,7 +39,7 @@ class PSEMapLoss(MapLoss):
         self.weight_text, self.max_shrink_dist = weight_text, max_shrink_dist
 
     def draw(self, boxes: list[Box], shape: tuple[int, int]) -> np.ndarray:
-        """The kernels lie within each other, so one map counts how many a pixel is in."""
+        """Draw one map that counts how many of the nested kernels each pixel lies in."""
         level = np.full(shape, _BACKGROUND, np.uint8)
         for box in sorted(boxes, key=lambda box: box.ignored):
             window, depths = box.depths(shape)

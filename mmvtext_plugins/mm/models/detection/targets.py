@@ -1,4 +1,4 @@
-"""What the detectors' losses share: target maps that are drawn only near each box."""
+"""The base class of the detectors' losses, whose target maps are drawn only near each box."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Window = Any  # a pair of slices
 
 
 class Box(NamedTuple):
-    """``label`` is the dataset's ``bbox_label``."""
+    """One true box, for drawing target maps. ``label`` is the dataset's ``bbox_label``."""
 
     quad: np.ndarray
     width: float
@@ -25,15 +25,22 @@ class Box(NamedTuple):
     label: int
 
     def margin(self, shrink_ratio: Any) -> Any:
-        """How far DB and PSENet move each edge in: area times (1 - r^2), over the perimeter."""
+        """Return how far DB and PSENet move each edge in: area * (1 - r^2) / perimeter."""
         share = 1 - np.square(shrink_ratio)
         return share * self.width * self.height / (2 * (self.width + self.height))
 
     def depths(
         self, shape: Sequence[int], reach: float = 1, stride: int = 1
     ) -> tuple[Window, np.ndarray]:
-        """The part of a map within ``reach`` of the box, and how far each pixel of it lies inside
-        the top, right, bottom and left edges.
+        """Measure how far each pixel near the box lies inside each of its four edges.
+
+        Args:
+            shape: The map's height and width.
+            reach: How far beyond the box to measure, in the image's pixels.
+            stride: The size of one pixel of the map, in the image's pixels.
+
+        Returns:
+            The window of the map, and the distances to the top, right, bottom and left edges.
         """
         low = np.clip((self.quad.min(0) - reach) // stride, 0, shape[::-1]).astype(int)
         high = np.clip((self.quad.max(0) + reach) // stride + 1, 0, shape[::-1]).astype(int)
@@ -49,6 +56,7 @@ class Box(NamedTuple):
 
 
 def boxes_of(instances: Any) -> list[Box]:
+    """Convert a sample's ``gt_instances`` to a list of boxes."""
     quads = polygons_to_quads(map(as_array, instances.polygons))
     widths, heights = np.maximum(side_lengths(quads), 1e-3).tolist()
     labels = instances.get("labels", torch.zeros(len(quads))).tolist()
@@ -56,11 +64,13 @@ def boxes_of(instances: Any) -> list[Box]:
 
 
 class MapLoss(nn.Module):
-    """A loss on target maps. ``TargetHook`` has the loader's workers draw them; a sample that
-    comes without any gets them here.
+    """The base class of losses on target maps.
+
+    ``TargetHook`` makes the loader's workers draw the maps. A sample that arrives without them gets
+    them here.
 
     Attributes:
-        counts: Of the frames that teach nothing about text, for ``InputCountHook``.
+        counts: The numbers of frames that teach nothing about text, for ``InputCountHook``.
     """
 
     def __init__(self) -> None:
@@ -68,11 +78,11 @@ class MapLoss(nn.Module):
         self.counts: Counter[str] = Counter()
 
     def draw(self, boxes: list[Box], shape: tuple[int, int]) -> np.ndarray:
-        """Maps of shape (channels, height, width), where all zeros means "not trained on"."""
+        """Draw maps of shape (channels, height, width). A pixel of all zeros is not trained on."""
         raise NotImplementedError
 
     def add_targets(self, packed: dict[str, Any]) -> dict[str, Any]:
-        """The last step of a training pipeline."""
+        """Add the target maps to a packed sample, as the last step of a training pipeline."""
         sample = packed["data_samples"]
         sample.target_maps = self._maps_of(sample)
         return packed
@@ -84,7 +94,7 @@ class MapLoss(nn.Module):
         return torch.from_numpy(self.draw(boxes_of(sample.gt_instances), sample.img_shape[:2]))
 
     def targets(self, samples: Sequence[Any], size: Sequence[int], device: Any) -> torch.Tensor:
-        """The batch's maps, channel first, padded to ``size`` as its pictures were."""
+        """Return the batch's maps, channel first, padded to ``size`` as its images were."""
         drawn = list(map(self._maps_of, samples))
         batch = drawn[0].new_zeros((len(drawn[0]), len(drawn), *size), device=device)
         for index, (sample, maps) in enumerate(zip(samples, drawn)):

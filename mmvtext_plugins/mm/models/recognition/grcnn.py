@@ -50,7 +50,8 @@ class GRCNN(BaseModule):
 
     Args:
         in_channels: 1 for grey lines, and 3 for colour.
-        channels: Of the first convolution, the three gated layers and the last convolution.
+        channels: The channels of the first convolution, the three gated layers and the last
+            convolution.
         steps: The number of recurrent steps in each gated layer.
         stem_stride: 2 halves the line before the first pooling, in place of the second.
     """

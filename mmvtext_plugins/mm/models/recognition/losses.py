@@ -16,7 +16,7 @@ _UNSCORED = -100
 
 
 class _LineLoss(nn.Module):
-    """``counts`` is of what could not be learnt, for ``InputCountHook``."""
+    """The base class of line losses. ``counts`` tells ``InputCountHook`` what was not learnt."""
 
     def __init__(self, dictionary: Any, max_seq_len: int, letter_case: str = "unchanged") -> None:
         super().__init__()
@@ -47,7 +47,8 @@ class LineCTCLoss(_LineLoss):
     """CTC loss that skips a label longer than the output. MMOCR's truncates it.
 
     Args:
-        dictionary: Its config. Without an unknown token, a label that needs one is skipped.
+        dictionary: The dictionary's config. If it has no unknown token, a label that needs one is
+            skipped.
         max_seq_len: Unused, since CTC has no such limit; MMOCR's decoders pass it.
         letter_case: ``unchanged``, ``upper`` or ``lower``.
         reads_padding: Train on a batch's padding too, for a model that reads padded lines.
@@ -86,9 +87,18 @@ class LineCTCLoss(_LineLoss):
 
 @MODELS.register_module()
 class LineAttentionLoss(_LineLoss):
-    """Cross-entropy on each character and on the end mark."""
+    """The loss of an attention decoder: cross-entropy on each character and on the end token.
+
+    Args:
+        dictionary: The dictionary's config. If it has no unknown token, a label that needs one is
+            skipped.
+        max_seq_len: The decoder's greatest number of steps. A label that does not fit into them
+            with its end token is skipped.
+        letter_case: ``unchanged``, ``upper`` or ``lower``.
+    """
 
     def teacher_inputs(self, samples: Sequence[Any]) -> torch.Tensor:
+        """Return the decoder's inputs for teacher forcing: the start token, then each label."""
         start = self.dictionary.start_idx
         return self._padded([[start, *sample.gt_text.codes] for sample in samples], start).clamp(0)
 

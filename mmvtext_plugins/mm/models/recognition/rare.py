@@ -23,16 +23,18 @@ _TOLERANCE = 0.3
 
 @MODELS.register_module()
 class RARERectifier(BaseModule):
-    """Finds fiducial points along a line's top and bottom, and straightens it by a thin-plate
-    spline. It starts as the identity. MMOCR's ``STN`` has ASTER's other locating network.
+    """RARE's rectifier, which straightens a line by a thin-plate spline.
+
+    It predicts fiducial points along the line's top and bottom, and starts as the identity. MMOCR's
+    ``STN`` differs in that it has ASTER's localisation network.
 
     Args:
         in_channels: 1 for grey lines, and 3 for colour.
         size: Height and width of its input and its output.
-        channels: Those of each convolution of the locating network.
+        channels: The channels of each convolution of the localisation network.
         hidden: The width of its two fully connected layers.
         points: The number of fiducial points.
-        pooling: The locating network sees the line this many times smaller.
+        pooling: The localisation network sees the line this many times smaller.
     """
 
     def __init__(
@@ -74,15 +76,18 @@ class RARERectifier(BaseModule):
 
 @MODELS.register_module()
 class RAREDecoder(BaseDecoder):
-    """A GRU that attends from its last state and its last attention weights, and is given its
-    last character. It reads greedily.
+    """RARE's attention decoder, which is a GRU that decodes greedily.
+
+    Each step attends from the last state and the last attention weights, and is given the last
+    character.
 
     Args:
         in_channels: The number of channels that the encoder gives.
         hidden: The size of the GRU's state.
         weight_alignment: The weight of a loss that draws the attention to where each character
             would be if all were equally wide. RARE has no such loss; it is for a short training.
-        settings: Those of MMOCR's ``BaseDecoder``.
+        settings: The arguments of MMOCR's ``BaseDecoder``, such as ``dictionary`` and
+            ``max_seq_len``.
     """
 
     def __init__(
@@ -168,11 +173,14 @@ class RAREDecoder(BaseDecoder):
 
 
 def misalignment(attention: torch.Tensor, samples: Sequence[Any]) -> torch.Tensor:
-    """The mean -log of the attention that lies near each character, if all are equally wide.
+    """Compute the mean -log of the attention near each character, if all are equally wide.
 
     Args:
         attention: The weights, of shape (lines, steps, columns).
         samples: The lines, each with its label's ``codes``.
+
+    Returns:
+        The loss, as a scalar.
     """
     _, steps, columns = attention.shape
     attention = attention.float()

@@ -13,7 +13,12 @@ from torch import nn
 
 @MODELS.register_module()
 class SlimVGG(BaseModule):
-    """Turns a line 32 pixels high into one feature for every four columns."""
+    """A small CRNN backbone, which turns a line 32 pixels high into one feature per four columns.
+
+    Args:
+        in_channels: 1 for grey lines, and 3 for colour.
+        channels: The channels of each of the five convolutions.
+    """
 
     def __init__(
         self, in_channels: int = 1, channels: Sequence[int] = (16, 32, 64, 96, 128)
