@@ -81,7 +81,16 @@ def check_setting_names(names: Iterable[str]) -> None:
 
 
 def is_within(value: object, kind: type, most: float) -> bool:
-    """Return whether ``value`` is a number of this ``kind`` from 0 to ``most``, and no bool."""
+    """Check that a setting is a number in its range.
+
+    Args:
+        value: The setting. A bool does not count as a number.
+        kind: The type that it must have, such as ``Real`` or ``Integral``.
+        most: Its greatest allowed value. The lowest is 0.
+
+    Returns:
+        Whether the setting is valid.
+    """
     return isinstance(value, kind) and not isinstance(value, bool) and 0 <= value <= most  # type: ignore[operator]
 
 

@@ -27,7 +27,15 @@ def has_native_bf16(device: torch.device) -> bool:
 
 
 def uses_bf16(precision: str, device: torch.device) -> bool:
-    """Return whether a model with this ``precision`` runs in bf16 on ``device``."""
+    """Decide whether a model runs in bf16.
+
+    Args:
+        precision: The model's setting: ``auto``, ``bf16`` or ``float32``.
+        device: The device that the model is on.
+
+    Returns:
+        True for ``bf16``, and for ``auto`` on hardware that has bf16.
+    """
     return has_native_bf16(device) if precision == "auto" else precision == "bf16"
 
 

@@ -31,7 +31,12 @@ def metadata_in(model: Any) -> dict[str, str]:
 
 
 def add_metadata(model: Any, metadata: Mapping[str, str]) -> None:
-    """Put ``metadata`` into a ``ModelProto``, and keep what it has under other keys."""
+    """Add metadata to an ONNX model, and keep what it has under other keys.
+
+    Args:
+        model: The ``ModelProto``, which is changed in place.
+        metadata: The keys and values to set.
+    """
     from onnx.helper import set_model_props
 
     set_model_props(model, {**metadata_in(model), **metadata})
