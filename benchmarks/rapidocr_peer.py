@@ -44,7 +44,7 @@ def main() -> None:
     engine, step = make_engine(arguments.openvino), 1 / arguments.rate
     frames, due = [], -math.inf
     with av.open(arguments.video) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for number, frame in enumerate(container.decode(video=0)):
             if frame.time < due - 1e-6:
                 continue

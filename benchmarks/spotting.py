@@ -119,7 +119,7 @@ def pooled(truths: list[Path], results: Path, key: str) -> str:
 def decoding_time(video: Path) -> float:
     start = time.perf_counter()
     with av.open(str(video)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].codec_context.thread_type = "AUTO"
         for _ in container.decode(video=0):
             pass
     return time.perf_counter() - start

@@ -32,7 +32,6 @@ test_pipeline = [
 train_dataloader = dict(
     batch_size=64,
     num_workers="auto",
-    collate_fn=dict(type="line_collate"),
     persistent_workers=False,
     sampler=dict(type="FrameSampler", samples_per_epoch=128_000),
     dataset=dict(type="MMVTextRecogDataset", split="train", pipeline=train_pipeline),
@@ -40,7 +39,6 @@ train_dataloader = dict(
 val_dataloader = dict(
     batch_size=256,
     num_workers="auto",
-    collate_fn=dict(type="line_collate"),
     sampler=dict(type="VideoSampler"),
     dataset=dict(
         type="MMVTextRecogDataset",
@@ -53,7 +51,6 @@ val_dataloader = dict(
 test_dataloader = dict(
     batch_size=256,
     num_workers="auto",
-    collate_fn=dict(type="line_collate"),
     sampler=dict(type="VideoSampler"),
     dataset=dict(type="MMVTextRecogDataset", split="test", test_mode=True, pipeline=test_pipeline),
 )

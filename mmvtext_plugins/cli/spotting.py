@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import re
 import signal
@@ -92,6 +93,7 @@ def _spot(arguments: argparse.Namespace) -> int:
     from mmvtext_plugins.spotting.inputs import find_videos
     from mmvtext_plugins.video.sources import is_live
 
+    gc.freeze()  # or each collection, and the exit, would walk through all the imported modules
     files = [video for video in arguments.VIDEO if not is_live(video)]
     has_streams = len(files) < len(arguments.VIDEO)
     if has_streams:  # a service manager stops the process with SIGTERM; treat that as Ctrl-C

@@ -10,7 +10,13 @@ from mmengine.runner import Runner
 from mmocr.registry import DATA_SAMPLERS, DATASETS
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.mm.datasets import MMVTextClipDataset, MMVTextDataset, VideoSampler
+from mmvtext_plugins.mm.datasets import (
+    MMVTextClipDataset,
+    MMVTextDataset,
+    MMVTextRecogDataset,
+    PretrainingLines,
+    VideoSampler,
+)
 from mmvtext_plugins.runtime.parallel import usable_cores
 
 AUTO = "auto"
@@ -48,7 +54,7 @@ def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
             its ``batch_size`` may be too.
 
     Returns:
-        A copy in which clips are collated, and no test batch holds frames of two videos.
+        A copy in which clips and lines are collated, and no test batch holds frames of two videos.
     """
     loader, dataset = dict(loader), _dataset_class(loader.get("dataset"))
     is_in_order = issubclass(_class_of(loader.get("sampler"), DATA_SAMPLERS), VideoSampler)
@@ -67,6 +73,9 @@ def fitted_loader(loader: dict[str, Any]) -> dict[str, Any]:
         loader["batch_size"] = 1 if get_device() == "cpu" else _GPU_TEST_BATCH
     if issubclass(dataset, MMVTextClipDataset):
         loader.setdefault("collate_fn", {"type": "clip_collate"})
+    # Not in the configs, since MMEngine's inferencers fail on a test loader's ``collate_fn``.
+    if issubclass(dataset, (MMVTextRecogDataset, PretrainingLines)):
+        loader.setdefault("collate_fn", {"type": "line_collate"})
     if is_in_order and issubclass(dataset, MMVTextDataset) and (loader.get("batch_size") or 1) > 1:
         loader["batch_sampler"] = loader.get("batch_sampler") or {"type": "VideoBatchSampler"}
     return loader
