@@ -20,7 +20,7 @@ from mmengine.optim import OptimWrapper
 from mmengine.registry import init_default_scope
 
 from mmvtext_plugins import convert, extract, read_labels, synthesize, with_keyframes
-from mmvtext_plugins.core.keyframes import labelled_as_the_paper
+from mmvtext_plugins.core.keyframes import with_paper_labelling
 from mmvtext_plugins.core.table import COLUMNS
 from mmvtext_plugins.mm.datasets import (
     FrameSampler,
@@ -143,7 +143,7 @@ def opening(folder: Path) -> None:
 
 
 def keyframes(name: str, exact: list[Any]) -> None:
-    labelled = [labelled_as_the_paper(video) for video in exact]
+    labelled = [with_paper_labelling(video) for video in exact]
     true = np.concatenate([video.keyframe for video in labelled])
     found = np.concatenate(
         [

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mmvtext_plugins.core.geometry import reading_order
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.video.crops import rectify
 
@@ -53,7 +53,7 @@ class FakeModels:
         red = cv2.morphologyEx(np.uint8(image[..., 2] > 190), cv2.MORPH_CLOSE, np.ones((3, 15)))
         outlines = cv2.findContours(red, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         quads = [cv2.boxPoints(cv2.minAreaRect(one)) + 0.5 for one in outlines if len(one) > 3]
-        return Found.of(reading_order(np.reshape(quads, (-1, 4, 2))), 0.95)
+        return Detections.of(reading_order(np.reshape(quads, (-1, 4, 2))), 0.95)
 
     def read(self, image, quads):
         self.reads += len(quads)

@@ -21,7 +21,7 @@ def uncontested(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
 
 
-def heaviest_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def max_weight_matching(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Choose the one-to-one matching that has the greatest total weight.
 
     Args:

@@ -13,7 +13,7 @@ from mmvtext_plugins.core.table import NO_TRACK, TextTable
 _CORNER_ROTATIONS = (np.arange(4)[:, None] + np.arange(4)) % 4
 
 
-def track_steps(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
+def consecutive_rows(table: TextTable) -> tuple[np.ndarray, np.ndarray]:
     """Return two index arrays: each row that has a next row in its track, and that next row."""
     order = np.argsort(table.track, kind="stable")
     before, after = order[:-1], order[1:]
@@ -36,7 +36,7 @@ def corresponding_corners(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarra
     return start, turned[np.arange(len(start)), movement.argmin(1)]
 
 
-def rows_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> TextTable:
+def interpolate_between(table: TextTable, before: np.ndarray, after: np.ndarray) -> TextTable:
     """Interpolate a box on each frame between pairs of rows.
 
     Args:
@@ -80,11 +80,11 @@ def interpolate(table: TextTable) -> TextTable:
     """
     if not len(table.labelled_frames):
         return table
-    before, after = track_steps(table)
+    before, after = consecutive_rows(table)
     place = np.searchsorted(table.labelled_frames, table.frame)
     neighbours = place[after] - place[before] == 1
     filled = TextTable.concatenate(
-        [table, rows_between(table, before[neighbours], after[neighbours])]
+        [table, interpolate_between(table, before[neighbours], after[neighbours])]
     )
     first, last = table.labelled_frames[[0, -1]]
     return filled.replace(labelled_frames=np.arange(first, last + 1))

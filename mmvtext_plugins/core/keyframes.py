@@ -179,7 +179,7 @@ def _paired_by_arc_length(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     return paired
 
 
-def labelled_as_the_paper(exact: TextTable) -> TextTable:
+def with_paper_labelling(exact: TextTable) -> TextTable:
     """Imitate the way in which MMVText was labelled.
 
     Args:

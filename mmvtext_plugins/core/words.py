@@ -58,7 +58,7 @@ def split_line(text: str, centres: Sequence[float] = ()) -> list[Word]:
     if not parts:
         return []
     widths = np.array([_usual_width(character) for character in text if not character.isspace()])
-    half_widths = (widths / 2 + _MARGIN) / usual_length(text)
+    half_widths = (widths / 2 + _MARGIN) / estimated_length(text)
     inner = np.array([(places[part].min(), places[part].max()) for _, part in parts])
     lows = np.array([(places - half_widths)[part].min() for _, part in parts])
     highs = np.array([(places + half_widths)[part].max() for _, part in parts])
@@ -91,7 +91,7 @@ def phrases_of(text: str, centres: Sequence[float] = ()) -> list[Word]:
     phrases: list[Word] = []
     for word in split_line(text, centres):
         last = phrases[-1] if phrases else word
-        gap = max(word.start - last.stop, last.start - word.stop) * usual_length(text)
+        gap = max(word.start - last.stop, last.start - word.stop) * estimated_length(text)
         if phrases and gap < _WIDE_GAP and not has_chinese(last.text[-1] + word.text[0]):
             span = min(last.start, word.start), max(last.stop, word.stop)
             characters = slice(last.characters.start, word.characters.stop)
@@ -101,7 +101,7 @@ def phrases_of(text: str, centres: Sequence[float] = ()) -> list[Word]:
     return phrases
 
 
-def usual_length(text: str) -> float:
+def estimated_length(text: str) -> float:
     """Estimate the length of ``text`` in ems, when it is set in a common font."""
     return sum(map(_usual_width, text))
 

@@ -17,7 +17,7 @@ from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.dataset.pixels import frames_differ
 from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.extracted import extracted_from, has_gaps
-from mmvtext_plugins.formats.layout import find_dataset_labels, finder_near
+from mmvtext_plugins.formats.layout import find_dataset_labels, media_finder_for
 from mmvtext_plugins.formats.lexicon import read_dictionary
 from mmvtext_plugins.runtime.dictionaries import dictionary_path
 from mmvtext_plugins.runtime.extras import needs_extra
@@ -73,7 +73,7 @@ def check(
         The faults. The list is empty for a sound dataset.
     """
     characters = frozenset(read_dictionary(dictionary_path(dictionary)))
-    splits, finder = find_dataset_labels(root, encoding), finder_near(Path(root))
+    splits, finder = find_dataset_labels(root, encoding), media_finder_for(Path(root))
     jobs = []
     files_of_video: dict[str, dict[str, LabelFile]] = defaultdict(dict)
     for split, files in splits.items():

@@ -23,7 +23,7 @@ from mmvtext_plugins.formats.catalog import (
     find_label_files,
     paths_of,
 )
-from mmvtext_plugins.formats.layout import PixelFinder, by_split, find_inputs, finder_near
+from mmvtext_plugins.formats.layout import MediaFinder, by_split, find_inputs, media_finder_for
 from mmvtext_plugins.runtime.extras import needs_extra
 from mmvtext_plugins.runtime.files import PathLike, unicode_name
 from mmvtext_plugins.runtime.ownership import Owner
@@ -269,7 +269,7 @@ def _write_one_file(
     """Write all the videos into one file, as COCO-video and MMOCR's formats do."""
     target, lost = folder / _FILE_OF_ALL_VIDEOS[to], set(_ALWAYS_LOST.get(to, ()))
     owner.claim([target], paths_of(files))
-    finder = finder_near(source)
+    finder = media_finder_for(source)
     if len(by_split(files)) > 1:
         lost.add("which split a video is in, so convert each split on its own")
 
@@ -323,7 +323,7 @@ def _write_one_file(
     return Converted([target], sorted(lost))
 
 
-def _photo_path(file: LabelFile, finder: PixelFinder) -> str | None:
+def _photo_path(file: LabelFile, finder: MediaFinder) -> str | None:
     """Return a photograph's path from the root of its dataset, or None for a video."""
     photo = finder.find(file) if file.photo else None
     return unicode_name(Path(os.path.relpath(photo, finder.root)).as_posix()) if photo else None

@@ -18,7 +18,7 @@ from mmvtext_plugins.core.labels import readable_lines
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.formats.catalog import LabelFile
 from mmvtext_plugins.formats.extracted import extracted_from, record_source_video
-from mmvtext_plugins.formats.layout import find_dataset_labels, finder_near
+from mmvtext_plugins.formats.layout import find_dataset_labels, media_finder_for
 from mmvtext_plugins.runtime.extras import needs_extra
 from mmvtext_plugins.runtime.files import PathLike
 from mmvtext_plugins.runtime.ownership import FolderOwner, record_path
@@ -168,7 +168,7 @@ def extract(
     """
     if keyframes and out is None:
         raise InputError("keyframes alone must not stand in for the videos: give another --out")
-    splits, finder = find_dataset_labels(root, encoding), finder_near(Path(root))
+    splits, finder = find_dataset_labels(root, encoding), media_finder_for(Path(root))
     frames_root = Path(out) if out else finder.root / "Frames"
     jobs = [
         _Extraction(

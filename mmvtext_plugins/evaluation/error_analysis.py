@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmvtext_plugins.core.assignment import heaviest_matching
+from mmvtext_plugins.core.assignment import max_weight_matching
 from mmvtext_plugins.core.geometry import Overlaps
 from mmvtext_plugins.evaluation.counts import ratio
 from mmvtext_plugins.evaluation.scene import Scene
@@ -55,7 +55,7 @@ def find_causes(scene: Scene, with_text: bool, credited: Overlaps) -> Causes:
     in_place = scene.in_place(pairs)
     well_read = scene.same_text(pairs) if with_text else np.ones(len(in_place), bool)
     # Each box is explained by the partner that comes closest to being right.
-    chosen = heaviest_matching(pairs.a, pairs.b, pairs.iou + in_place * (2 + 2 * well_read))
+    chosen = max_weight_matching(pairs.a, pairs.b, pairs.iou + in_place * (2 + 2 * well_read))
     cause = np.where(in_place, np.where(well_read, BROKEN, MISREAD), LOOSE)[chosen]
     pairs = pairs.take(chosen)
     truth[pairs.a] = result[pairs.b] = cause

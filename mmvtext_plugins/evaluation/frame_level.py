@@ -24,7 +24,7 @@ class DetectionCounts(NamedTuple):
     matches: int
 
 
-class Detections(NamedTuple):
+class MatchedDetections(NamedTuple):
     """Masks of the scored true and predicted rows, and the matches between them."""
 
     real: np.ndarray
@@ -50,7 +50,7 @@ class ReadingCounts(NamedTuple):
     similarity: np.ndarray
 
 
-def match_detections(scene: Scene, min_score: float) -> Detections:
+def match_detections(scene: Scene, min_score: float) -> MatchedDetections:
     """Match boxes by ICDAR 2015's rule: IoU above one half, first free partner in file order."""
     real, pairs = ~unreadable_rows(scene.truth), scene.overlaps
     scored = ~(scene.result.score < min_score)
@@ -63,7 +63,7 @@ def match_detections(scene: Scene, min_score: float) -> Detections:
             taken_truth.add(pairs.a[pair])
             taken_result.add(pairs.b[pair])
             matched[pair] = True
-    return Detections(real, scored, pairs.take(matched))
+    return MatchedDetections(real, scored, pairs.take(matched))
 
 
 def detection_scores(counts: DetectionCounts) -> dict[str, Any]:

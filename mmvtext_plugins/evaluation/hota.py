@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mmvtext_plugins.core.assignment import heaviest_matching
+from mmvtext_plugins.core.assignment import max_weight_matching
 from mmvtext_plugins.evaluation.counts import ratio
 from mmvtext_plugins.evaluation.matching import track_pairs
 from mmvtext_plugins.evaluation.scene import Scene
@@ -43,7 +43,7 @@ def count_hota(scene: Scene, with_text: bool) -> HotaCounts:
     # 2. Two tracks' global alignment is the Jaccard index of their soft matches.
     alignment = soft_matches / (lengths - soft_matches)
     # 3. Boxes are matched once, for the greatest sum of alignment times IoU.
-    matched = heaviest_matching(pairs.a, pairs.b, alignment[track_pair] * pairs.iou)
+    matched = max_weight_matching(pairs.a, pairs.b, alignment[track_pair] * pairs.iou)
     # 4. At each threshold, the matches that reach it are the true positives of their two tracks.
     track_pair, iou = track_pair[matched], pairs.iou[matched]
     shared = np.array(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import lap
 import numpy as np
 
-from mmvtext_plugins.core.assignment import heaviest_matching, uncontested
+from mmvtext_plugins.core.assignment import max_weight_matching, uncontested
 from mmvtext_plugins.core.geometry import Overlaps
 from mmvtext_plugins.evaluation.scene import Side, Task
 
@@ -92,5 +92,5 @@ def track_pairs(task: Task, pairs: Overlaps) -> tuple[np.ndarray, np.ndarray, np
 def match_tracks(task: Task) -> Overlaps:
     """Pair whole tracks one to one, and return their pairs of boxes: IDF1's true positives."""
     true_tracks, predicted_tracks, which = track_pairs(task, task.pairs)
-    paired = heaviest_matching(true_tracks, predicted_tracks, np.bincount(which))
+    paired = max_weight_matching(true_tracks, predicted_tracks, np.bincount(which))
     return task.pairs.take(np.flatnonzero(paired[which]))

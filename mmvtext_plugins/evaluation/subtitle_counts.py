@@ -11,7 +11,7 @@ from typing import Callable, NamedTuple, Sequence
 import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
 
-from mmvtext_plugins.core.assignment import heaviest_matching
+from mmvtext_plugins.core.assignment import max_weight_matching
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.limits import MAX_CUE_PAIRS, MAX_UNALIGNED_CHARACTERS
 from mmvtext_plugins.core.text import normalize
@@ -166,4 +166,6 @@ def _candidates(truth: Sequence[Subtitle], result: Sequence[Subtitle]) -> list[t
 
 
 def _matching(pairs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return heaviest_matching(pairs[:, 0], pairs[:, 1], weights) if len(pairs) else np.zeros(0, bool)
+    return (
+        max_weight_matching(pairs[:, 0], pairs[:, 1], weights) if len(pairs) else np.zeros(0, bool)
+    )

@@ -12,7 +12,7 @@ import numpy as np
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.geometry import upright_quads
 from mmvtext_plugins.core.groups import runs
-from mmvtext_plugins.core.interpolation import rows_between, track_steps
+from mmvtext_plugins.core.interpolation import consecutive_rows, interpolate_between
 from mmvtext_plugins.core.keyframes import with_keyframes_for_cvat
 from mmvtext_plugins.core.limits import MAX_FRAME_NUMBER
 from mmvtext_plugins.core.table import NO_TRACK, TEXT_COLUMNS, TextTable
@@ -258,8 +258,8 @@ def _to_table(shapes: list[dict[str, Any]], frames: range) -> TextTable:
         **{column: columns[column] for column in TEXT_COLUMNS if column in columns},
     )
     shown = ~np.array(columns["outside"], bool)
-    before, after = track_steps(table)
-    between = rows_between(table, before[shown[before]], after[shown[before]])
+    before, after = consecutive_rows(table)
+    between = interpolate_between(table, before[shown[before]], after[shown[before]])
     between = between[(between.frame - frames.start) % frames.step == 0]
     table = TextTable.concatenate([table[shown], between])
     stop = max(frames.stop, table.frame.max(initial=-1) + 1)

@@ -14,7 +14,7 @@ from mmvtext_plugins.formats.catalog import LabelFile, find_label_files, require
 from mmvtext_plugins.formats.extracted import frames_are_usable
 from mmvtext_plugins.formats.naming import video_name, without_folder_suffix
 from mmvtext_plugins.formats.photo_folders import PhotoFinder, find_photo_split
-from mmvtext_plugins.formats.sources import decode, is_stray
+from mmvtext_plugins.formats.sources import decode, is_system_file
 from mmvtext_plugins.runtime.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, PathLike
 from mmvtext_plugins.runtime.ownership import Owner
 
@@ -154,12 +154,12 @@ def find_split(root: PathLike, split: str, encoding: str | None = None) -> list[
             raise InputError(f"{root}: needs two training videos, since one is kept for validation")
         held_out = _validation_names(files)
         files = [file for file in files if (file.name in held_out) == (split == "val")]
-    return with_pixels(files, root, published)
+    return with_media(files, root, published)
 
 
-def with_pixels(files: Sequence[LabelFile], root: Path, split: str) -> list[DatasetVideo]:
+def with_media(files: Sequence[LabelFile], root: Path, split: str) -> list[DatasetVideo]:
     """Pair each of the label ``files`` of ``split`` with its video or photograph under ``root``."""
-    finder = PixelFinder(root)
+    finder = MediaFinder(root)
     return [DatasetVideo(file, finder.require(file, split)) for file in files]
 
 
@@ -209,7 +209,9 @@ def _entries(folder: Path) -> dict[str, Path]:
     if not folder.is_dir():
         return {}
     return {
-        name.lower(): folder / name for name in sorted(os.listdir(folder)) if not is_stray(name)
+        name.lower(): folder / name
+        for name in sorted(os.listdir(folder))
+        if not is_system_file(name)
     }
 
 
@@ -255,7 +257,7 @@ def _listed(files: list[LabelFile], listing: Path) -> list[LabelFile]:
     return [file for file in files if file.name in chosen]
 
 
-class PixelFinder:
+class MediaFinder:
     """Finds each label file's video, folder of frames or photograph.
 
     Args:
@@ -273,7 +275,7 @@ class PixelFinder:
         with os.scandir(folder) as entries:
             for entry in entries:
                 name, suffix = os.path.splitext(entry.name.lower())
-                if is_stray(entry.name):
+                if is_system_file(entry.name):
                     continue
                 if suffix in VIDEO_SUFFIXES:
                     self._by_name[name].append(Path(entry))
@@ -360,7 +362,7 @@ class PixelFinder:
         return found
 
 
-def finder_near(labels: Path) -> PixelFinder:
+def media_finder_for(labels: Path) -> MediaFinder:
     """Make a finder for the dataset that ``labels`` is, or lies inside.
 
     For labels inside a dataset, the videos are looked for beside the ``Annotation`` folder.
@@ -369,5 +371,5 @@ def finder_near(labels: Path) -> PixelFinder:
     # The longest way up is from a file, through its scenario's folder and its split's folder.
     for folder in (path, *path.parents)[:4]:
         if _HOLDS_LABELS.fullmatch(folder.name):
-            return PixelFinder(folder.parent)
-    return PixelFinder(labels)
+            return MediaFinder(folder.parent)
+    return MediaFinder(labels)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.formats.catalog import LabelFile, find_label_files
-from mmvtext_plugins.formats.sources import is_stray
+from mmvtext_plugins.formats.sources import is_system_file
 from mmvtext_plugins.runtime.files import IMAGE_SUFFIXES
 
 _SPLIT_IN_NAME = re.compile(r"(?<![a-z])(train|test)(?:ing)?(?![a-z])", re.IGNORECASE)
@@ -34,7 +34,7 @@ def find_photo_split(root: Path, split: str, encoding: str | None) -> list[Label
         for path in (root.iterdir() if root.is_dir() else ())
         if _split_of(path.name) == split
         and (path.is_dir() or path.suffix.lower() == ".json")
-        and not is_stray(path.name)
+        and not is_system_file(path.name)
     ]
     # Of MMOCR's files for the same photographs, only that for spotting has their text.
     for path in sorted(named, key=lambda path: ("textspotting" not in path.name, path)):
@@ -97,10 +97,10 @@ class PhotoFinder:
             subfolders[:] = [
                 name
                 for name in sorted(subfolders)
-                if not is_stray(name) and os.path.realpath(Path(folder, name)) not in seen
+                if not is_system_file(name) and os.path.realpath(Path(folder, name)) not in seen
             ]
             for name in sorted(names):
                 stem, suffix = os.path.splitext(name.lower())
-                if suffix in IMAGE_SUFFIXES and not is_stray(name):
+                if suffix in IMAGE_SUFFIXES and not is_system_file(name):
                     images[stem].append(Path(folder, name))
         return images

@@ -151,7 +151,7 @@ def list_sources(path: Path, suffixes: tuple[str, ...] = _LABEL_SUFFIXES) -> lis
     return sorted(found, key=lambda source: source.relative)
 
 
-def is_stray(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """Whether ``name`` is a hidden file, an Office lock file or macOS's ``__MACOSX`` folder."""
     return name.startswith((".", "~$")) or name == "__MACOSX"
 
@@ -159,7 +159,7 @@ def is_stray(name: str) -> bool:
 def _walk(folder: Path, suffixes: tuple[str, ...], seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())  # linked folders are followed, but never in a circle
     for entry in os.scandir(folder):
-        if is_stray(entry.name):
+        if is_system_file(entry.name):
             continue
         if entry.is_file():
             if entry.name.lower().endswith(suffixes):
@@ -207,7 +207,7 @@ def _list_archive(path: Path) -> list[Source]:
             raise InputError(
                 f"{path}: {member.filename!r} is not packed with deflate; zip it again"
             )
-        if not any(map(is_stray, place.parts)):
+        if not any(map(is_system_file, place.parts)):
             relative = PurePosixPath(*place.parts)
             sources.append(Source(path, relative, member.file_size, member.filename))
     return sources

@@ -13,7 +13,7 @@ from mmvtext_plugins.core.geometry import polygons_to_quads
 from mmvtext_plugins.core.table import NO_TRACK, TextTable
 from mmvtext_plugins.core.text import CAPTION
 from mmvtext_plugins.mm.datasets.detection import FramePlace
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 
 
 def place_of(sample: Any) -> FramePlace:
@@ -34,7 +34,7 @@ def as_array(values: Any) -> np.ndarray:
     return np.asarray(values)
 
 
-def found_in(instances: Any) -> Found:
+def found_in(instances: Any) -> Detections:
     """Convert a detector's predictions to quads with scores.
 
     Args:
@@ -43,7 +43,7 @@ def found_in(instances: Any) -> Found:
     Returns:
         The quads, their scores and their caption scores. A missing score is NaN.
     """
-    return Found.of(
+    return Detections.of(
         polygons_to_quads(map(as_array, instances.get("polygons", ()))),
         *(as_array(instances.get(key, np.nan)) for key in ("scores", "caption_scores")),
     )

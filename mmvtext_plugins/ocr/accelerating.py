@@ -15,7 +15,6 @@ import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
-from mmvtext_plugins.ocr.made_up_lines import draw_lines
 from mmvtext_plugins.ocr.quantizing import quantize
 from mmvtext_plugins.ocr.rewriting import rewrite
 from mmvtext_plugins.ocr.runtimes import (
@@ -27,6 +26,7 @@ from mmvtext_plugins.ocr.runtimes import (
     openvino_precision,
     with_openvino,
 )
+from mmvtext_plugins.ocr.synthetic_lines import draw_lines
 from mmvtext_plugins.ocr.synthetic_scenes import draw_scene
 
 # The faster version is used only if this share of its decisions agree with the original's.

@@ -13,7 +13,7 @@ import numpy as np
 from mmvtext_plugins.core.errors import InputError, located
 from mmvtext_plugins.core.groups import run_starts
 from mmvtext_plugins.formats.sources import decode
-from mmvtext_plugins.ocr.maps import DECODERS, Found
+from mmvtext_plugins.ocr.maps import DECODERS, Detections
 from mmvtext_plugins.ocr.models import Reading, in_batches_of_one_shape
 from mmvtext_plugins.ocr.runtimes import fastest_runtime, load_network
 from mmvtext_plugins.runtime.files import fingerprint
@@ -151,11 +151,11 @@ class ExportedModels:
         self._detector = load_network(detector, runtime)
         self._recognizer = load_network(recognizer, runtime)
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Detections:
         """Detect the text in ``image``, as ``Models.detect`` does, but ignore ``pixels``."""
         resized = self._recipe.detector.resized(image)
         maps = self._detector(self._recipe.detector.pixels.batch([resized]))[0]
-        found: Found = self._decode(maps)
+        found: Detections = self._decode(maps)
         return found.scaled(np.divide(image.shape[1::-1], resized.shape[1::-1]))
 
     def read(self, image: np.ndarray, quads: np.ndarray) -> list[Reading]:

@@ -17,7 +17,7 @@ _MOST_CANDIDATES = 3000
 EAST_STRIDE = _PSE_STRIDE = 4
 
 
-class Found(NamedTuple):
+class Detections(NamedTuple):
     """``caption`` is each box's chance of being one, and NaN where the detector does not say."""
 
     quads: np.ndarray
@@ -25,20 +25,20 @@ class Found(NamedTuple):
     caption: np.ndarray
 
     @classmethod
-    def of(cls, quads: Any, scores: Any = np.nan, caption: Any = np.nan) -> Found:
+    def of(cls, quads: Any, scores: Any = np.nan, caption: Any = np.nan) -> Detections:
         corners = np.reshape(quads, (-1, 4, 2)).astype(np.float64)
         return cls(corners, *(np.full(len(corners), value, float) for value in (scores, caption)))
 
-    def take(self, rows: np.ndarray) -> Found:
-        return Found(*(column[rows] for column in self))
+    def take(self, rows: np.ndarray) -> Detections:
+        return Detections(*(column[rows] for column in self))
 
     def categories(self) -> list[str | None]:
         return [CAPTION if c > 0.5 else SCENE if c <= 0.5 else None for c in self.caption.tolist()]
 
-    def scaled(self, factor: Any) -> Found:
+    def scaled(self, factor: Any) -> Detections:
         return self._replace(quads=reading_order(self.quads * factor))
 
-    def clipped(self, size: Any) -> Found:
+    def clipped(self, size: Any) -> Detections:
         """With each corner moved inside a picture of this width and height."""
         return self._replace(quads=np.clip(self.quads, 0, size))
 
@@ -63,7 +63,7 @@ class DBDecoder:
     unclip_ratio: float = 1.5
     shrink_ratio: Optional[float] = None
 
-    def __call__(self, maps: np.ndarray) -> Found:
+    def __call__(self, maps: np.ndarray) -> Detections:
         maps = maps.reshape(-1, *maps.shape[-2:])
         marked = (maps[0] > self.mask_thr).view(np.uint8)
         outlines = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -84,7 +84,7 @@ class DBDecoder:
                 growth = 2 * self._margin(width, height)
                 quads.append(cv2.boxPoints((centre, (width + growth, height + growth), angle)))
                 means.append(mean)
-        return Found.of(np.add(quads, 0.5), *np.transpose(means))
+        return Detections.of(np.add(quads, 0.5), *np.transpose(means))
 
     def _margin(self, width: float, height: float) -> float:
         if self.shrink_ratio is None:
@@ -111,7 +111,7 @@ class PSEDecoder:
     min_kernel_area: float = 16
     min_text_area: float = 16
 
-    def __call__(self, logits: np.ndarray) -> Found:
+    def __call__(self, logits: np.ndarray) -> Detections:
         pixel = _PSE_STRIDE / self.upsample
         size = (logits.shape[2] * self.upsample, logits.shape[1] * self.upsample)
         text = cv2.resize(logits[0], size)
@@ -139,7 +139,7 @@ class PSEDecoder:
                 centre, (width, height), angle = cv2.minAreaRect(points[part])
                 quads.append(cv2.boxPoints((centre, (width + 1, height + 1), angle)))
                 scores.append(score)
-        return Found.of(np.add(quads, 0.5) * pixel, scores)
+        return Detections.of(np.add(quads, 0.5) * pixel, scores)
 
 
 def expand_kernels(seeds: np.ndarray, masks: list[np.ndarray]) -> np.ndarray:
@@ -181,10 +181,10 @@ class EASTDecoder:
     nms_thr: float = 0.2
     min_pixels: int = 3
 
-    def __call__(self, maps: np.ndarray) -> Found:
+    def __call__(self, maps: np.ndarray) -> Detections:
         rows, columns = np.nonzero(maps[0] > self.score_thr)
         if not len(rows):
-            return Found.of([])
+            return Detections.of([])
         score, top, right, bottom, left, angle = maps[:, rows, columns].astype(np.float64)
         offsets = np.stack(
             [-left - 1j * top, right - 1j * top, right + 1j * bottom, 1j * bottom - left]
@@ -202,7 +202,7 @@ class EASTDecoder:
         rectangles = [cv2.minAreaRect(quad) for quad in merged[best].astype(np.float32)]
         kept = cv2.dnn.NMSBoxesRotated(rectangles, weight[best].tolist(), 0, self.nms_thr)
         best = best[np.ravel(kept).astype(int)]
-        return Found.of(merged[best], weight[best] / pixels[best])
+        return Detections.of(merged[best], weight[best] / pixels[best])
 
 
 DECODERS: dict[str, Any] = {"db": DBDecoder, "pse": PSEDecoder, "east": EASTDecoder}

@@ -7,7 +7,7 @@ from typing import Any, Callable, Hashable, Iterable, NamedTuple, Protocol, Sequ
 
 import numpy as np
 
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 
 # A reading with a lower confidence is taken for a false detection.
 _LEAST_CONFIDENCE = 0.6
@@ -68,7 +68,7 @@ class Models(Protocol):
     def identity(self) -> str:
         """A string that changes whenever the models' results might change."""
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Detections:
         """Detect the lines of text in an image.
 
         Args:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mmvtext_plugins.ocr import ppocr_detection, ppocr_recognition
 from mmvtext_plugins.ocr.accelerating import DETECTOR, RECOGNIZER, accelerated_file, uses_int8
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.model_files import (
     find_model_file,
     find_recognizer,
@@ -64,7 +64,7 @@ class PPOCR:
     def _detector(self) -> Network:
         return load_network(self._path, self._runtime)
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Detections:
         """Detect the text in ``image`` at about ``pixels`` pixels, as ``Models.detect`` does."""
         seen, size = ppocr_detection.resized(image, pixels), np.array(image.shape[1::-1])
         batch, in_tiles = ppocr_detection.as_batch(seen), ppocr_detection.in_tiles
@@ -79,7 +79,7 @@ class PPOCR:
         cuts = ppocr_recognition.with_margins(quads)
         lines = [ppocr_recognition.resized(rectify(image, cut)) for cut in cuts]
         readings = in_batches_of_one_shape(self._read_alike, lines, [line.shape for line in lines])
-        return list(map(ppocr_recognition.placed, readings, cuts))
+        return list(map(ppocr_recognition.with_relative_centres, readings, cuts))
 
     def _read_alike(self, lines: list[np.ndarray]) -> Iterator[Reading]:
         size = max(_MOST_BATCH_COLUMNS // lines[0].shape[1], 1) if len(lines) > 8 else 1

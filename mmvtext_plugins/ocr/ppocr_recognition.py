@@ -44,7 +44,7 @@ def with_margins(quads: np.ndarray) -> np.ndarray:
     return grown(reading_order(np.reshape(quads, (-1, 4, 2))), _MARGIN_ALONG, _MARGIN_ACROSS)
 
 
-def placed(reading: Reading, cut: np.ndarray) -> Reading:
+def with_relative_centres(reading: Reading, cut: np.ndarray) -> Reading:
     """Convert a reading's character positions from output columns to shares of the tight quad.
 
     Args:

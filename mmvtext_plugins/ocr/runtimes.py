@@ -18,7 +18,7 @@ from typing import Any, Callable
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.runtime.attempts import chosen_cores
+from mmvtext_plugins.runtime.attempts import configured_cores
 from mmvtext_plugins.runtime.files import cache_folder, write_atomically
 from mmvtext_plugins.runtime.parallel import usable_cores
 
@@ -137,7 +137,7 @@ def compile_for_openvino(model: Any) -> Any:
         "ENABLE_CPU_PINNING": False,
         "INFERENCE_PRECISION_HINT": openvino_precision(),
     }
-    if chosen_cores():
+    if configured_cores():
         settings["INFERENCE_NUM_THREADS"] = usable_cores()
     if isinstance(model, Path):
         with suppress(OSError):

@@ -14,7 +14,7 @@ from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.core.geometry import reading_order, side_lengths
 from mmvtext_plugins.evaluation.evaluate import Labels, Video
 from mmvtext_plugins.formats.catalog import LabelFile
-from mmvtext_plugins.formats.layout import PixelFinder, finder_near
+from mmvtext_plugins.formats.layout import MediaFinder, media_finder_for
 from mmvtext_plugins.formats.sources import Source
 from mmvtext_plugins.report.misreadings import Misreading
 from mmvtext_plugins.runtime.extras import needs_extra
@@ -30,13 +30,13 @@ def find_pixels(truth: Labels, true: Sequence[Video], videos: PathLike | None) -
     if videos is None:
         if not isinstance(truth, (str, os.PathLike)):
             return {}
-        finder = finder_near(Path(truth))
+        finder = media_finder_for(Path(truth))
     elif not os.path.exists(videos):
         raise InputError(f"{videos}: no such file or folder")
     elif os.path.isfile(videos) and len(true) == 1:
         return {true[0].name: Path(videos)}
     else:
-        finder = PixelFinder(Path(videos))
+        finder = MediaFinder(Path(videos))
     found = {video.name: path for video in true if (path := finder.find(_as_file(video), "test"))}
     if videos is not None and not found:
         raise InputError(

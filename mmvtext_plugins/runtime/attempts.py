@@ -21,7 +21,7 @@ class WorkerError(Exception):
     """The traceback of an error in a worker, attached as the cause of that error."""
 
 
-def chosen_cores() -> int | None:
+def configured_cores() -> int | None:
     """Return ``$MMVTEXT_CORES``, or None if it is unset. It also tells a worker its own cores."""
     text = os.environ.get(_CORES)
     if text and not (text.isdecimal() and int(text) > 0):

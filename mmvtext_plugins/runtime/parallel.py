@@ -12,7 +12,12 @@ from typing import Any, Callable, Generator, Iterable, Iterator, Sequence, TypeV
 
 from mmvtext_plugins.core.errors import InputError
 from mmvtext_plugins.runtime import local_workers, ray_workers
-from mmvtext_plugins.runtime.attempts import MAX_ATTEMPTS, chosen_cores, in_worker, unpickle_result
+from mmvtext_plugins.runtime.attempts import (
+    MAX_ATTEMPTS,
+    configured_cores,
+    in_worker,
+    unpickle_result,
+)
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -24,7 +29,7 @@ _MAX_PROCESSES = 8
 def usable_cores() -> int:
     """Return how many cores this process may use. A worker has only its share of the machine."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, chosen_cores() or cores)
+    return min(cores, configured_cores() or cores)
 
 
 def progress(items: Iterable[Job] | None, label: str, total: int | None, unit: str) -> Any:
@@ -108,7 +113,7 @@ def _name_of(job: object) -> str:
     return _name_of(job[0]) if isinstance(job, tuple) else f"video {getattr(job, 'name', job)}"
 
 
-def run_ahead(
+def prefetch(
     items: Iterable[Job], depth: int, abandon: Callable[[], None] | None = None
 ) -> Generator[Job, None, None]:
     """Prefetch items in a background thread.

@@ -22,7 +22,7 @@ from mmvtext_plugins.runtime.attempts import (
     MAX_ATTEMPTS,
     JobResults,
     call_and_pickle,
-    chosen_cores,
+    configured_cores,
     worker_variables,
 )
 from mmvtext_plugins.runtime.extras import needs_extra
@@ -49,7 +49,7 @@ def run_jobs(
         Each job's index and pickled result, in the order in which the jobs finish. The result is
         None if the worker died on every attempt.
     """
-    cores = chosen_cores() or 1
+    cores = configured_cores() or 1
     variables = {name: value for name, value in os.environ.items() if name.startswith("MMVTEXT_")}
     setting = os.getcwd(), {**variables, **worker_variables(cores)}
     with _connected(address) as ray:

@@ -11,9 +11,9 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import upright_quads
 from mmvtext_plugins.core.text import has_chinese
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.models import Models
-from mmvtext_plugins.runtime.parallel import run_ahead
+from mmvtext_plugins.runtime.parallel import prefetch
 from mmvtext_plugins.spotting.associate.associator import Associator
 from mmvtext_plugins.spotting.associate.proposals import PROPOSAL_LOOK, BoxProposer
 from mmvtext_plugins.spotting.changes import Frame, analyse
@@ -54,7 +54,7 @@ def spot_lines(
         Each line's track and quads, within about three seconds of video after the line ends. There
         is one quad per frame, or a single one if the line never moved.
     """
-    analysed = run_ahead(analyse(pictures, end, settings.change), _FRAMES_AHEAD, abandon)
+    analysed = prefetch(analyse(pictures, end, settings.change), _FRAMES_AHEAD, abandon)
     with closing(analysed) as frames:
         first = next(frames, None)
         if first:
@@ -80,14 +80,14 @@ class _Engine:
             self._propagator.end(line)
         yield from self._finished(math.inf)
 
-    def _detected(self, windows: Iterable[Window]) -> Iterator[tuple[Window, list[Found]]]:
+    def _detected(self, windows: Iterable[Window]) -> Iterator[tuple[Window, list[Detections]]]:
         """Yield each window with the detections of each of its looks.
 
         The detector works on the next window while the caller uses this one. It is always exactly
         one window ahead, so that no result depends on timing.
         """
 
-        def detect(window: Window) -> tuple[Window, list[Found]]:
+        def detect(window: Window) -> tuple[Window, list[Detections]]:
             picture = window.frames[-1].picture
             return window, [look.detect(picture.color, self._models) for look in window.looks]
 
@@ -101,7 +101,7 @@ class _Engine:
             if earlier:
                 yield earlier.result()
 
-    def _process_window(self, window: Window, findings: list[Found]) -> None:
+    def _process_window(self, window: Window, findings: list[Detections]) -> None:
         """Propagate the lines through a window, then associate its detections with them."""
         propagator, associator = self._propagator, self._associator
         for frame in window.frames:

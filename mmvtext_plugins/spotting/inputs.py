@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
 from mmvtext_plugins.core.limits import MAX_FRAME_NUMBER
-from mmvtext_plugins.formats.sources import is_stray
+from mmvtext_plugins.formats.sources import is_system_file
 from mmvtext_plugins.runtime.files import (
     IMAGE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -72,7 +72,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         yield folder
         return
     for entry in entries:
-        if is_stray(entry.name):
+        if is_system_file(entry.name):
             continue
         if not os.path.isdir(entry):
             yield Path(entry)

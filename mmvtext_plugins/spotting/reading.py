@@ -13,7 +13,7 @@ from mmvtext_plugins.core.geometry import (
     side_lengths,
     upright_quads,
 )
-from mmvtext_plugins.core.words import usual_length
+from mmvtext_plugins.core.words import estimated_length
 from mmvtext_plugins.ocr.models import Models, Reading
 from mmvtext_plugins.video.crops import cut_out
 
@@ -88,7 +88,7 @@ def read_any_way_up(
                 best = upright, UPRIGHT_CHARACTER
         long = max(width, height) > _SHORTEST_TO_TURN * min(width, height)
         # Upside down, some letters still read surely, and the others are skipped.
-        filled = usual_length(best[0].text) * min(width, height) / max(width, height, 1)
+        filled = estimated_length(best[0].text) * min(width, height) / max(width, height, 1)
         if worth and long and best[0].confidence < (_UNSURE if filled > _FILLED else _SURE):
             turned = read_turned(models, image, quad, UPSIDE_DOWN)
             gain = _LEAST_GAIN * (len(turned.text) <= len(reading.text) + 1)

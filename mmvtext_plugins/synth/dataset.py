@@ -11,7 +11,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 import numpy as np
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.core.keyframes import labelled_as_the_paper
+from mmvtext_plugins.core.keyframes import with_paper_labelling
 from mmvtext_plugins.formats.catalog import write_result
 from mmvtext_plugins.formats.layout import DatasetVideo
 from mmvtext_plugins.runtime.extras import needs_extra
@@ -181,5 +181,5 @@ def _write_video(root: Path, recipe: Recipe, video: _Video) -> None:
     truth = clip.truth()
     if recipe.labels == "paper":
         write_result(truth, root / "Exact" / split.name / f"{name}.json")
-        truth = labelled_as_the_paper(truth)
+        truth = with_paper_labelling(truth)
     write_result(truth, split / "Annotation" / f"{name}.json")

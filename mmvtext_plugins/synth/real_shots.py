@@ -14,9 +14,9 @@ from mmvtext_plugins.formats.layout import (
     DatasetVideo,
     find_published_split,
     in_hash_order,
-    with_pixels,
+    with_media,
 )
-from mmvtext_plugins.formats.sources import is_stray
+from mmvtext_plugins.formats.sources import is_system_file
 from mmvtext_plugins.runtime.files import VIDEO_SUFFIXES
 from mmvtext_plugins.synth.camera import Camera
 from mmvtext_plugins.synth.scenarios import Scenario
@@ -51,7 +51,7 @@ def find_photos(root: Path, encoding: str | None) -> list[DatasetVideo]:
             f"{root}: has {len(files)} labelled photographs with readable text, and needs one for "
             "each split"
         )
-    return with_pixels(files, root, "train")
+    return with_media(files, root, "train")
 
 
 def find_footage(root: Path) -> list[Path]:
@@ -59,7 +59,9 @@ def find_footage(root: Path) -> list[Path]:
     found = [
         path
         for path in sorted(root.rglob("*") if root.is_dir() else [root])
-        if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() and not is_stray(path.name)
+        if path.suffix.lower() in VIDEO_SUFFIXES
+        and path.is_file()
+        and not is_system_file(path.name)
     ]
     if not found:
         raise InputError(f"{root}: is neither a video nor a folder with one")

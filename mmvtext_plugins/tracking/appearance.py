@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mmvtext_plugins.core.assignment import heaviest_matching
+from mmvtext_plugins.core.assignment import max_weight_matching
 from mmvtext_plugins.core.geometry import Shapes
 from mmvtext_plugins.core.groups import run_starts
 from mmvtext_plugins.core.table import TextTable
@@ -81,5 +81,5 @@ def with_returns_joined(table: TextTable, settings: Settings) -> TextTable:
     if not pairs:
         return table
     before, after, affinity = map(np.concatenate, zip(*pairs))
-    chosen = heaviest_matching(before, after, affinity)
+    chosen = max_weight_matching(before, after, affinity)
     return table.replace(track=chain_heads(len(firsts), before[chosen], after[chosen])[track])

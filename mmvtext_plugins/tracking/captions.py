@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mmvtext_plugins.core.assignment import heaviest_matching
+from mmvtext_plugins.core.assignment import max_weight_matching
 from mmvtext_plugins.core.geometry import Hulls, Shapes, measure, nearby_pairs
 from mmvtext_plugins.core.groups import run_starts, runs
 from mmvtext_plugins.core.strings import Strings
@@ -84,7 +84,7 @@ def _chains(table: TextTable) -> np.ndarray:
     batches = list(nearby_pairs(ends, beginnings, next_looks, table.frame[firsts]))
     pairs = measure(ends, beginnings, *map(np.concatenate, zip(*batches)))
     pairs = pairs.take(pairs.iou > 0.5)
-    pairs = pairs.take(heaviest_matching(pairs.a, pairs.b, pairs.iou))
+    pairs = pairs.take(max_weight_matching(pairs.a, pairs.b, pairs.iou))
     chains: np.ndarray = chain_heads(len(firsts), pairs.a, pairs.b)[track]
     return chains
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mmvtext_plugins.core.geometry import Hulls, measure, nearby_pairs, reading_order
-from mmvtext_plugins.core.interpolation import rows_between, track_steps
+from mmvtext_plugins.core.interpolation import consecutive_rows, interpolate_between
 from mmvtext_plugins.core.table import TextTable
 from mmvtext_plugins.tracking.appearance import with_returns_joined
 from mmvtext_plugins.tracking.captions import LASTING_FRAMES, with_lines_apart
@@ -36,12 +36,12 @@ def refine(linked: TextTable, lexicon: Lexicon | None, settings: Settings) -> Te
     text, agreement = vote_tracks(table, lexicon)
     table = table.replace(text=text)
     table = _with_steady_shapes(table[~_doubtful(table, agreement)])
-    before, after = track_steps(table)
+    before, after = consecutive_rows(table)
     start, stop = table.frame[before], table.frame[after]
     short = (stop > start + 1) & (
         stop <= Sampling.of(table).next_look[before] + _LONGEST_FILLED_GAP
     )
-    filling = rows_between(table, before[short], after[short])
+    filling = interpolate_between(table, before[short], after[short])
     table = TextTable.concatenate([table[~_flickers(table, filling)], filling])
     first_rows = np.unique(table.track, return_index=True)[1]
     return table.replace(track=np.argsort(np.argsort(first_rows))[table.track_index()] + 1)

@@ -11,7 +11,7 @@ from typing import Any, Generator, Iterable, Iterator
 import av
 
 from mmvtext_plugins.core.errors import InputError
-from mmvtext_plugins.runtime.attempts import chosen_cores
+from mmvtext_plugins.runtime.attempts import configured_cores
 from mmvtext_plugins.runtime.parallel import usable_cores
 from mmvtext_plugins.video.frames import DEFAULT_RATE, INSTANT, Frame, FrameGeometry, FrameSource
 from mmvtext_plugins.video.live import INDEX_AT_END, PacketReader, SourceLost
@@ -158,7 +158,7 @@ class FileFrames(_Decoded):
         super().__init__(str(path))
         self._path = path
         # A worker takes its share. With 0, FFmpeg counts the whole machine.
-        threads = min(usable_cores(), _MOST_DECODING_THREADS) if chosen_cores() else 0
+        threads = min(usable_cores(), _MOST_DECODING_THREADS) if configured_cores() else 0
         self._attach(open_container(path), threads)
         self.length = self._stated_frames()
 

@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from mmvtext_plugins.runtime.files import PathLike, atomic_path
-from mmvtext_plugins.runtime.parallel import progress, run_ahead
+from mmvtext_plugins.runtime.parallel import prefetch, progress
 from mmvtext_plugins.video.picture import Picture
 from mmvtext_plugins.video.reader import new_converter, open_container, video_stream
 from mmvtext_plugins.video.sound import AudioCopier, add_stream_like, from_zero
@@ -69,7 +69,7 @@ def transcode(
         path: The file to write.
         paint: Returns the BGR image to write for each picture. The default is the picture itself.
     """
-    frames = run_ahead(_timed_frames(source, paint or (lambda picture: picture.color)), 8)
+    frames = prefetch(_timed_frames(source, paint or (lambda picture: picture.color)), 8)
     with closing(frames), _new_mp4(path) as container:
         first = next(frames)
         rate = min(max(Fraction(_TICKS, first[1]).limit_denominator(1001), 1), 120)

@@ -7,8 +7,8 @@ from mmvtext_plugins.core.interpolation import interpolate
 from mmvtext_plugins.core.keyframes import (
     distance_and_motion,
     keyframe_grid,
-    labelled_as_the_paper,
     with_keyframes,
+    with_paper_labelling,
 )
 
 
@@ -54,7 +54,7 @@ def swaying(seed, shift=0):
                     np.array(rect(*(track % 2 * 90 * np.sin(frame / np.array([6, 11]))))),
                 )
             )
-    labelled = labelled_as_the_paper(table(*boxes, frames=range(120)))
+    labelled = with_paper_labelling(table(*boxes, frames=range(120)))
     return labelled.replace(
         frame=labelled.frame + shift, labelled_frames=labelled.labelled_frames + shift
     )

@@ -7,7 +7,7 @@ from support import random_scene, rect, save_json, table
 
 from mmvtext_plugins import InputError, convert, evaluate, interpolate, read_labels, write_result
 from mmvtext_plugins.formats.catalog import find_label_files
-from mmvtext_plugins.formats.layout import PixelFinder
+from mmvtext_plugins.formats.layout import MediaFinder
 from mmvtext_plugins.formats.sources import Source
 
 CVAT = """<?xml version="1.0"?><annotations><version>1.1</version>
@@ -194,7 +194,7 @@ def test_line_images_neither_replace_frames_nor_pass_for_them(dataset, tmp_path)
         (listing,) = convert(root / "Annotation", root, "mmocr-rec").files
     line = root / json.loads(listing.read_text())["data_list"][0]["img_path"]
     assert all(
-        PixelFinder(root).find(file).is_file() for file in find_label_files(root / "Annotation")
+        MediaFinder(root).find(file).is_file() for file in find_label_files(root / "Annotation")
     )
     video = next(root.rglob(line.parent.name.replace("_lines", ".mp4")))
     line.unlink()

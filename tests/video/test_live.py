@@ -186,10 +186,10 @@ def test_a_pipe_with_no_video(pipe, content, message):
 @pytest.mark.parametrize("kind", ["stdin", "url"])
 def test_ctrl_c_on_a_silent_source_keeps_the_frames_and_exits(video, web, kind):
     script = """
-from mmvtext_plugins.runtime.parallel import run_ahead
+from mmvtext_plugins.runtime.parallel import prefetch
 stream = VideoStream(sys.argv[1])
 signal.signal(signal.SIGINT, lambda *_: stream.interrupt())
-for picture in run_ahead(stream, 2):
+for picture in prefetch(stream, 2):
     print(picture.number)
 print(stream.problem, round(stream.end * 25) - picture.number)
 """

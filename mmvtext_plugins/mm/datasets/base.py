@@ -23,7 +23,7 @@ from mmvtext_plugins.formats.layout import (
     find_published_split,
     find_split,
     has_splits,
-    with_pixels,
+    with_media,
 )
 from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.video.pool import frame_path
@@ -137,7 +137,7 @@ class VideoTextDataset(BaseDataset):
     def _find(self, folder: str) -> list[DatasetVideo]:
         root = Path(folder).expanduser().absolute()
         if self.split == "trainval":
-            return with_pixels(find_published_split(root, "train", self.encoding), root, "train")
+            return with_media(find_published_split(root, "train", self.encoding), root, "train")
         videos = find_split(root, self.split, self.encoding)
         if self.split == "test" and not has_splits(root, self.encoding):
             message = f"{root} has no splits, so all of it is tested, whatever was trained on"

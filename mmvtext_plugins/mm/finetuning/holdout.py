@@ -17,7 +17,7 @@ from mmvtext_plugins.formats.layout import (
     DatasetVideo,
     find_published_split,
     in_hash_order,
-    with_pixels,
+    with_media,
 )
 
 _HELD_OUT_SHARE = 0.15
@@ -71,7 +71,7 @@ def hold_out(root: Path, encoding: str | None) -> Holdout:
     if not root.exists():
         raise InputError(f"{root}: no such file or folder")
     files = in_hash_order(find_published_split(root, "train", encoding))
-    videos = with_pixels(files, root, "train")
+    videos = with_media(files, root, "train")
     indexed = read_split(videos)
     tables = [table for table, _ in indexed]
     lines = [table[readable_lines(table)] for table in tables]

@@ -18,7 +18,7 @@ from mmvtext_plugins.mm.finetuning.holdout import HeldOutFrame, different_lines
 from mmvtext_plugins.mm.models.spotter import VideoTextSpotter
 from mmvtext_plugins.mm.samples import as_array
 from mmvtext_plugins.ocr import ppocr_detection
-from mmvtext_plugins.ocr.maps import DBDecoder, Found
+from mmvtext_plugins.ocr.maps import DBDecoder, Detections
 from mmvtext_plugins.ocr.models import is_text, photo_pixels
 from mmvtext_plugins.runtime.files import is_photo
 from mmvtext_plugins.runtime.parallel import progress
@@ -31,7 +31,7 @@ _THRESHOLDS = 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9
 _LINES_PER_STEP = 0.25
 
 # One frame's boxes at each expansion, down to the lowest threshold.
-Boxes = Dict[float, Found]
+Boxes = Dict[float, Detections]
 
 
 class Quality(NamedTuple):
@@ -76,7 +76,7 @@ def detect(spotter: VideoTextSpotter, frame: HeldOutFrame) -> Boxes:
     }
 
 
-def read(spotter: VideoTextSpotter, frame: HeldOutFrame, found: Found) -> TextTable:
+def read(spotter: VideoTextSpotter, frame: HeldOutFrame, found: Detections) -> TextTable:
     """Recognise a frame's detected boxes, and keep those that ``spot`` would report.
 
     Args:

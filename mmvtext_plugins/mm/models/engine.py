@@ -17,7 +17,7 @@ from mmvtext_plugins.mm.datasets.loading import with_video_loader
 from mmvtext_plugins.mm.datasets.ppocr_inputs import PPOCRResize
 from mmvtext_plugins.mm.samples import found_in
 from mmvtext_plugins.mm.speed import DETECTION, RECOGNITION, timed
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.spotting.options import Options
 from mmvtext_plugins.spotting.video import Spotting
@@ -51,7 +51,7 @@ class SpotterModels:
             digest.update(weights.cpu().numpy().tobytes())
         return digest.hexdigest()
 
-    def detect(self, image: np.ndarray, pixels: int | None) -> Found:
+    def detect(self, image: np.ndarray, pixels: int | None) -> Detections:
         """Detect the lines in a BGR image. Only ``PPOCRResize`` uses ``pixels``."""
         blank: dict[str, object] = {"img_path": None, "instances": []}
         with self._device_lock, timed(DETECTION), torch.no_grad():

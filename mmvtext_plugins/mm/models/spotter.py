@@ -235,7 +235,9 @@ class VideoTextSpotter(BaseModel):
         shapes = [line["inputs"].shape for line in lines]
         readings = iter(in_batches_of_one_shape(self._read_alike, lines, shapes))
         if has_margins:
-            readings = map(ppocr_recognition.placed, readings, chain.from_iterable(cuts))
+            readings = map(
+                ppocr_recognition.with_relative_centres, readings, chain.from_iterable(cuts)
+            )
         return [list(islice(readings, len(own))) for own in cuts]
 
     def _read_alike(self, lines: list[Any]) -> Iterable[Reading]:

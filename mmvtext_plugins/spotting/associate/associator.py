@@ -8,7 +8,7 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import Shapes, overlap_matrices
 from mmvtext_plugins.core.words import parts_of_quads
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.models import Models
 from mmvtext_plugins.spotting.associate.continuity import (
     link_rivals,
@@ -64,7 +64,7 @@ class Associator:
         self._settings, self._sure = settings.association, settings.propagation.sure
         self._longest_gap = settings.finish.longest_filled_gap
 
-    def update(self, frame: Frame, look: Look, found: Found, onsets: np.ndarray) -> list[Line]:
+    def update(self, frame: Frame, look: Look, found: Detections, onsets: np.ndarray) -> list[Line]:
         """Update the lines with the detections of one look.
 
         Args:
@@ -92,7 +92,7 @@ class Associator:
             self._propagator.successors.clear()
 
     def _match(
-        self, frame: Frame, look: Look, found: Found, onsets: np.ndarray, seen: set[Line]
+        self, frame: Frame, look: Look, found: Detections, onsets: np.ndarray, seen: set[Line]
     ) -> list[Detection]:
         """Add the lines that the detections confirm to ``seen``, and return the ones to read."""
         onsets = onsets[:0] if self._propagator.fine_print else onsets
@@ -329,7 +329,7 @@ def _was_seen_better(line: Line, detection: Detection, scale: float) -> bool:
     ) or not (detection.whole or line.votes[0].whole)
 
 
-def _detections(frame: Frame, look: Look, found: Found) -> list[Detection]:
+def _detections(frame: Frame, look: Look, found: Detections) -> list[Detection]:
     heights = Shapes.of(found.quads).short * look.scale
     columns = (
         np.nan_to_num(found.scores, nan=1.0),

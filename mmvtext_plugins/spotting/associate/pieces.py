@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mmvtext_plugins.core.geometry import overlap_matrices, upright_bounds
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 
 # In line heights. A narrower box may be one character that was split from its line.
 _WIDEST_STRAY = 1.8
@@ -15,7 +15,7 @@ _SLACK = 0.3
 _WIDEST_GAP = 1.3
 
 
-def with_pieces_joined(found: Found, onsets: np.ndarray) -> Found:
+def with_pieces_joined(found: Detections, onsets: np.ndarray) -> Detections:
     """Merge each stray character, or piece of one onset, into the wider box on its row.
 
     A thin character such as 一 often gets a small box of its own, touching its line's.

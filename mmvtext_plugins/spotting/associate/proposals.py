@@ -11,7 +11,7 @@ from typing import Sequence
 import numpy as np
 
 from mmvtext_plugins.core.geometry import grown, overlap_matrices, upright_quads
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.spotting.changes import Frame
 from mmvtext_plugins.spotting.line import Line, quads_of
 from mmvtext_plugins.spotting.schedule.looks import Look
@@ -47,7 +47,7 @@ class BoxProposer:
         """Record that a caption has appeared between the pixel rows ``top`` and ``bottom``."""
         self._rows.appendleft((top, bottom))
 
-    def propose(self, frames: Sequence[Frame], live: Sequence[Line]) -> Found:
+    def propose(self, frames: Sequence[Frame], live: Sequence[Line]) -> Detections:
         """Propose boxes around the onsets of a window that no line covers.
 
         Args:
@@ -71,7 +71,7 @@ class BoxProposer:
                 if (rows or plain) and fits:
                     boxes.append((not rows, -density, box[0].tolist()))
         if not boxes:
-            return Found.of(np.empty((0, 4, 2)), _SCORE)
+            return Detections.of(np.empty((0, 4, 2)), _SCORE)
         quads = np.reshape([box for *_, box in sorted(boxes)], (-1, 4, 2))
         alike = [
             line for line in live if line.legible and line.follower.height < _HEIGHTS[1] * side
@@ -79,4 +79,4 @@ class BoxProposer:
         known = grown(quads_of(alike), _BESIDE, 0)
         quads = quads[overlap_matrices(known, quads)[1].sum(0) < _KNOWN]
         repeated = np.triu(overlap_matrices(quads, quads)[1] > _KNOWN, 1).any(0)
-        return Found.of(quads[~repeated][:_MOST_PROPOSALS], _SCORE)
+        return Detections.of(quads[~repeated][:_MOST_PROPOSALS], _SCORE)

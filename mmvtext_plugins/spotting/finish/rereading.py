@@ -15,7 +15,7 @@ from mmvtext_plugins.core.geometry import (
     upright_quads,
 )
 from mmvtext_plugins.core.text import is_right_to_left, normalize
-from mmvtext_plugins.core.words import usual_length
+from mmvtext_plugins.core.words import estimated_length
 from mmvtext_plugins.ocr.models import Models, Reading
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.finish.boxed import boxed_columns
@@ -252,10 +252,10 @@ def _may_lack_a_letter(characters: list[Character]) -> bool:
     text = text_of(characters)
     for before, one, after in zip(characters, characters[1:], characters[2:]):
         if one.text in _NARROW and one.text not in (before.text, after.text):
-            em = (characters[-1].centre - characters[0].centre) / usual_length(text[1:])
+            em = (characters[-1].centre - characters[0].centre) / estimated_length(text[1:])
             usual = (
-                usual_length(text_of([before, one, after]))
-                - usual_length(before.text + after.text) / 2
+                estimated_length(text_of([before, one, after]))
+                - estimated_length(before.text + after.text) / 2
             )
             if after.centre - before.centre > _ROOM_FOR_TWO * usual * em:
                 return True

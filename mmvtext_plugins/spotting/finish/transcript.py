@@ -13,7 +13,7 @@ from mmvtext_plugins.core.geometry import (
     reading_order,
 )
 from mmvtext_plugins.core.text import has_chinese, normalize
-from mmvtext_plugins.core.words import Word, phrases_of, split_line, usual_length
+from mmvtext_plugins.core.words import Word, estimated_length, phrases_of, split_line
 from mmvtext_plugins.spotting.finish.plausibility import Measures, plausibility
 from mmvtext_plugins.spotting.finish.spelling import fix_spelling
 from mmvtext_plugins.spotting.line import Line, Vote
@@ -88,7 +88,7 @@ def _part(line: Line, word: Word, text: str, closest: Vote, shape: Shapes) -> Pa
         characters=math.log(min(letters, 8) + 0.5),
         lone=float(letters <= (1 if has_chinese(form) else 2)),
         whole=float(votes[0].whole),
-        crowding=abs(math.log((length + 0.5) / (usual_length(word.text) + 0.5))),
+        crowding=abs(math.log((length + 0.5) / (estimated_length(word.text) + 0.5))),
     )
     score = round(measures.confidence, 4)
     return Part(word.text, (word.start, word.stop), score, plausibility(measures), tuple(measures))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mmvtext_plugins.core.text import is_wide
-from mmvtext_plugins.core.words import usual_length
+from mmvtext_plugins.core.words import estimated_length
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.spotting.finish.marks import characters_of
 
@@ -36,7 +36,7 @@ def is_unread(reading: Reading, length: float, detector_score: float) -> bool:
     """
     unread = (
         reading.confidence < _LEAST_CONFIDENCE
-        or usual_length(reading.text) < _LEAST_FILLED * length
+        or estimated_length(reading.text) < _LEAST_FILLED * length
     )
     return bool(unread and detector_score >= _PLAIN_SCORE and length >= _PLAIN_LENGTH)
 
@@ -48,7 +48,7 @@ def lacks_letters(reading: Reading) -> bool:
     """
     characters = characters_of(reading.text, reading.centres, reading.scores)
     pairs = [
-        (abs(second.centre - first.centre), usual_length(first.text + second.text))
+        (abs(second.centre - first.centre), estimated_length(first.text + second.text))
         for first, second in zip(characters, characters[1:])
         if (first.text + second.text).isalpha() and not (first.spaced or is_wide(first.text))
     ]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmvtext_plugins.core.groups import runs
-from mmvtext_plugins.ocr.maps import Found
+from mmvtext_plugins.ocr.maps import Detections
 from mmvtext_plugins.ocr.models import Models
 
 # In pixels of the detector's input, as are the next four. A band's height is a multiple of this.
@@ -46,7 +46,7 @@ class Look(NamedTuple):
     scale: float
     columns: slice | None = None
 
-    def detect(self, image: np.ndarray, models: Models) -> Found:
+    def detect(self, image: np.ndarray, models: Models) -> Detections:
         """Run the detector on this band.
 
         Args:

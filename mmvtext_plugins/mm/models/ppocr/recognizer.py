@@ -18,8 +18,8 @@ from mmvtext_plugins.mm.models.precision import check_precision, mixed_precision
 from mmvtext_plugins.mm.models.recognition.losses import LineCTCLoss
 from mmvtext_plugins.mm.samples import as_array
 from mmvtext_plugins.ocr import ppocr_recognition
-from mmvtext_plugins.ocr.made_up_lines import draw_lines
 from mmvtext_plugins.ocr.model_files import CHARACTERS_KEY, read_characters
+from mmvtext_plugins.ocr.synthetic_lines import draw_lines
 
 
 @MODELS.register_module()
