@@ -7,6 +7,8 @@ from footage import pictures
 from mmvtext_plugins import spot
 from mmvtext_plugins.ocr.models import Reading
 from mmvtext_plugins.ocr.ppocr_recognition import in_logical_order
+from mmvtext_plugins.spotting.finish.ink import Mark
+from mmvtext_plugins.spotting.finish.marks import characters_of, corrected, text_of
 from mmvtext_plugins.spotting.finish.spelling import fix_spelling
 from mmvtext_plugins.spotting.finish.unreadable import lacks_letters
 from mmvtext_plugins.spotting.propagate.strokes import is_light
@@ -29,6 +31,15 @@ def test_marks_and_spaces_are_kept(models):
     lines = [(2 + 8 * n, 7 + 8 * n, text) for n, text in enumerate(texts)]
     found = spot(pictures(8 * len(texts) + 2, lines), models)
     assert [(cue.first, cue.last, cue.text) for cue in found.cues] == lines
+
+
+def test_a_raised_tick_is_an_apostrophe_and_a_dot_on_a_stem_is_not():
+    def mark(left, top, right, bottom):
+        return Mark(left, top, right, bottom, np.ones((bottom - top, right - left), bool))
+
+    read = characters_of("itis", [12, 25, 38, 52], [0.9] * 4)
+    ink = [(10, 24, 14, 28), (10, 32, 14, 52), (19, 27, 32, 52), (36, 24, 40, 34), (44, 32, 60, 52)]
+    assert text_of(corrected(read, [mark(*box) for box in ink], sharp=True)) == "it's"
 
 
 def test_one_mark_tells_two_cues_apart(models):

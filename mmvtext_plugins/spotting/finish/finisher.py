@@ -8,10 +8,12 @@ import numpy as np
 
 from mmvtext_plugins.core.geometry import (
     Shapes,
+    grown,
     levelled,
     reading_order,
     upright_bounds,
 )
+from mmvtext_plugins.core.text import has_chinese
 from mmvtext_plugins.spotting.changes import Moment
 from mmvtext_plugins.spotting.finish.evidence import evidence_of
 from mmvtext_plugins.spotting.finish.plausibility import Measures
@@ -25,6 +27,8 @@ from mmvtext_plugins.spotting.tracks import Track
 
 # An implausible line cannot be a subtitle either, if its ``crowding`` measure reaches this.
 _MOST_CROWDING = 0.7
+# In line heights. The detector leaves this room above and below a sign, for Latin letters.
+_ROOM_FOR_TAILS = 0.1
 _FRAMES_AT_ONCE = 1024
 
 
@@ -107,6 +111,8 @@ def _track(
     track.unread = is_unread(closest.reading, length, score)
     track.lacks_letters = lacks_letters(closest.reading)
     if line.has_moved:
+        if has_chinese(text):
+            quads = grown(quads, 0, -_ROOM_FOR_TAILS)
         centres = quads.mean(1)
         shown = np.any([(a.number <= numbers) & (numbers < b.number) for a, b in stretches], axis=0)
         far_out = (np.abs(centres - size / 2) > (size + np.ptp(quads, axis=1)) / 2).any(1)

@@ -56,6 +56,10 @@ _SURE = 0.95
 # The most confidence that an "l" without serifs keeps, since it may be an "I".
 _SURE_OF_A_PLAIN_STROKE = 0.99
 # Words such as "I'll" and "you'll" that were read without their apostrophe.
+# An apostrophe ends at least this far above the line on which the letters rest.
+_RAISED = 0.3
+# Unlike the dot of an "i", it is higher than this, and this many times as high as it is wide.
+_TICK_HEIGHT, _TICK_RATIO = 0.17, 1.7
 _UNMARKED = re.compile(r"(?<![\w'])([Il]|(?i:you|we|he|she|it))ll?\b")
 
 
@@ -129,7 +133,7 @@ def corrected(characters: list[Character], marks: list[Mark], sharp: bool) -> li
     for side in (0, -1):
         characters = _with_end(characters, marks, side) if characters else characters
     characters = _with_apostrophes(_with_plain_strokes(characters, marks), marks)
-    characters = [_doubted_if_plain(one, marks) for one in characters]
+    characters = [_doubted_if_plain(_apostrophe_for_i(one, marks), marks) for one in characters]
     return _with_spaces(characters, marks) if sharp else characters
 
 
@@ -277,6 +281,23 @@ def _doubted_if_plain(character: Character, marks: list[Mark]) -> Character:
     if character.text != "l" or not any(_owns(character, one) and _is_plain(one) for one in marks):
         return character
     return character._replace(score=min(character.score, _SURE_OF_A_PLAIN_STROKE))
+
+
+def _apostrophe_for_i(character: Character, marks: list[Mark]) -> Character:
+    """Change an "i" to an apostrophe if it has a tall tick in place of a dot.
+
+    The background that is caught below an outlined apostrophe can look like the stem of an "i".
+    """
+    if character.text != "i":
+        return character
+    baseline = np.median([mark.bottom for mark in marks])
+    raised = [
+        mark
+        for mark in marks
+        if _owns(character, mark) and baseline - mark.bottom > _RAISED * HEIGHT
+    ]
+    is_tick = [mark.height > max(_TICK_HEIGHT, _TICK_RATIO * mark.width) for mark in raised]
+    return character._replace(text="'") if is_tick == [True] else character
 
 
 def _with_apostrophes(characters: list[Character], marks: list[Mark]) -> list[Character]:
