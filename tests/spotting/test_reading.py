@@ -42,6 +42,25 @@ def test_a_raised_tick_is_an_apostrophe_and_a_dot_on_a_stem_is_not():
     assert text_of(corrected(read, [mark(*box) for box in ink], sharp=True)) == "it's"
 
 
+def test_a_thin_letter_that_was_skipped_is_read_again(models):
+    class Skipping:
+        """Drops the r from what it reads in a frame, but not from a fused strip, which is grey."""
+
+        identity, detect = "skipping", models.detect
+
+        def read(self, image, quads):
+            readings = models.read(image, quads)
+            return readings if np.ptp(image, axis=2).max() == 0 else list(map(without_r, readings))
+
+    def without_r(reading):
+        if reading.text != "Try it now":
+            return reading
+        return Reading.of("Ty it now", [1.0] * 7, np.delete(reading.centres, 1).tolist())
+
+    found = spot(pictures(14, [(2, 11, "Try it now")]), Skipping())
+    assert [cue.text for cue in found.cues] == ["Try it now"]
+
+
 def test_one_mark_tells_two_cues_apart(models):
     lines = [(2, 11, "It leaves at 10:45."), (12, 21, "It leaves at 10:45?")]
     assert [(c.first, c.last, c.text) for c in spot(pictures(24, lines), models).cues] == lines

@@ -119,6 +119,12 @@ def ends_unread(marks: Sequence[Mark], characters: Sequence[Character]) -> bool:
     return not all(any(_owns(one, mark) for one in characters) for mark in ends)
 
 
+def glyph_count(marks: Sequence[Mark]) -> int:
+    """Count the groups of ``marks`` that blank columns separate. They are from left to right."""
+    reach = np.maximum.accumulate([-1, *(mark.right for mark in marks)])
+    return sum(mark.left >= right for mark, right in zip(marks, reach.tolist()))
+
+
 def corrected(characters: list[Character], marks: list[Mark], sharp: bool) -> list[Character]:
     """Correct a reading's end punctuation, single strokes, apostrophes and spaces.
 

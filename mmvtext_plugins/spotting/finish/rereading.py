@@ -26,6 +26,7 @@ from mmvtext_plugins.spotting.finish.marks import (
     characters_of,
     corrected,
     ends_unread,
+    glyph_count,
     text_of,
 )
 from mmvtext_plugins.spotting.line import Line
@@ -67,6 +68,8 @@ _DOUBT_OF_AN_END = 0.3
 _FEW = 5
 # A text that was read at most this many times may include other text that was passing by.
 _FEW_READINGS = 2
+# The recogniser can skip these letters in small text. One is restored from this confidence on.
+_THIN, _SURE_OF_A_THIN_LETTER = "fijlrt", 0.7
 # In pixels. The ink of a smaller line is too broken to show its spaces.
 _SHARP_HEIGHT = 16
 
@@ -199,7 +202,8 @@ def _best_reading(
     longer = _covering(own, marks)
     overhangs = max(own[0] - longer[0], longer[2] - own[2]) > _OVERHANG * HEIGHT
     box, text = longer if overhangs else own, vote.reading.text
-    narrow = _may_lack_a_letter(best[1])
+    skipped = text.isascii() and glyph_count(marks) > len(best[1])
+    narrow = skipped or _may_lack_a_letter(best[1])
     unread = ends_unread(marks, best[1])
     agreed = all(other.reading.text == text for other in line.votes)
     if _weakest(best[1]) > _SURE and agreed and not (overhangs or narrow or unread):
@@ -211,7 +215,8 @@ def _best_reading(
         characters = _read(image, place, models, stretch)
         fits_better = accounts_for(marks, characters) and not accounts_for(marks, best[1])
         few = len(characters) < _FEW and len(best[1]) < 1.5 * _FEW
-        if _is_better(characters, best[1], overhangs) or (fits_better and few):
+        restores = skipped and _restores_a_letter(characters, best[1])
+        if _is_better(characters, best[1], overhangs) or (fits_better and few) or restores:
             best = place, characters
         if _weakest(best[1]) > _SURE:
             break
@@ -260,6 +265,16 @@ def _may_lack_a_letter(characters: list[Character]) -> bool:
             if after.centre - before.centre > _ROOM_FOR_TWO * usual * em:
                 return True
     return False
+
+
+def _restores_a_letter(new: list[Character], old: list[Character]) -> bool:
+    """Whether ``new`` is ``old`` with one more thin letter, which is read with some confidence."""
+    old_text = [one.text for one in old]
+    return any(
+        one.text in _THIN and one.score > _SURE_OF_A_THIN_LETTER
+        for at, one in enumerate(new)
+        if [other.text for other in new[:at] + new[at + 1 :]] == old_text
+    )
 
 
 def _weakest(characters: list[Character]) -> float:
