@@ -215,7 +215,9 @@ def _best_reading(
         characters = _read(image, place, models, stretch)
         fits_better = accounts_for(marks, characters) and not accounts_for(marks, best[1])
         few = len(characters) < _FEW and len(best[1]) < 1.5 * _FEW
-        restores = skipped and _restores_a_letter(characters, best[1])
+        if glyph_count(marks) > len(characters) and _extra_thin_letter(best[1], characters):
+            continue  # however sure it is, it has skipped a letter that the ink shows
+        restores = skipped and _extra_thin_letter(characters, best[1]) > _SURE_OF_A_THIN_LETTER
         if _is_better(characters, best[1], overhangs) or (fits_better and few) or restores:
             best = place, characters
         if _weakest(best[1]) > _SURE:
@@ -267,14 +269,11 @@ def _may_lack_a_letter(characters: list[Character]) -> bool:
     return False
 
 
-def _restores_a_letter(new: list[Character], old: list[Character]) -> bool:
-    """Whether ``new`` is ``old`` with one more thin letter, which is read with some confidence."""
-    old_text = [one.text for one in old]
-    return any(
-        one.text in _THIN and one.score > _SURE_OF_A_THIN_LETTER
-        for at, one in enumerate(new)
-        if [other.text for other in new[:at] + new[at + 1 :]] == old_text
-    )
+def _extra_thin_letter(longer: list[Character], shorter: list[Character]) -> float:
+    """The confidence of the one thin letter by which two readings differ, or 0 if there is none."""
+    texts, wanted = ([one.text for one in side] for side in (longer, shorter))
+    extras = (one for at, one in enumerate(longer) if texts[:at] + texts[at + 1 :] == wanted)
+    return max((one.score for one in extras if one.text in _THIN), default=0.0)
 
 
 def _weakest(characters: list[Character]) -> float:

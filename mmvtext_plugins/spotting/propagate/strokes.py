@@ -47,6 +47,8 @@ _LEAST_INK = 0.02
 _WIDEST_CHARACTER = 1.5
 # Enclosed light area counts this many times as much as dark area, because a dark outline around a
 # letter is enclosed too, and is larger than the light stroke in it.
+# The holes of dark letters have less than this share of their area, unless they are thick.
+_LEAST_THIN_INSIDE = 0.22
 _FAVOUR_FOR_LIGHT = 2.5
 # Thin light strokes have at least this share of the area of their outline.
 _LEAST_INSIDE_AN_OUTLINE = 0.1
@@ -229,11 +231,20 @@ def is_light(line: np.ndarray) -> bool:
     if _FAVOUR_FOR_LIGHT * light_inside.sum() > dark_inside.sum():
         return True
     # Thin strokes have far less area than their outline. Unlike the hole in a dark letter, they
-    # are lighter than the ground.
+    # are thinner than what surrounds them, or lighter than the ground.
+    is_thin = _thickness(light_inside) < _thickness(dark_inside)
+    if is_thin and light_inside.sum() > _LEAST_THIN_INSIDE * dark_inside.sum():
+        return True
     inside, ground = line[light_inside], line[(light > 0) & ~light_inside]
     if not (inside.size > _LEAST_INSIDE_AN_OUTLINE * dark_inside.sum() and ground.size):
         return False
     return _percentiles(inside, 75)[0] > _percentiles(ground, 95)[0] + _LIGHTER_THAN_THE_GROUND
+
+
+def _thickness(mask: np.ndarray) -> float:
+    """A measure of how thick a mask's parts are: their area over the length of their border."""
+    border = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
+    return float(np.count_nonzero(mask) / max(border, 1))
 
 
 def _enclosed_parts(mask: np.ndarray) -> np.ndarray:
