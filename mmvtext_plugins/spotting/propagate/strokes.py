@@ -244,7 +244,7 @@ def is_light(line: np.ndarray) -> bool:
 def _thickness(mask: np.ndarray) -> float:
     """A measure of how thick a mask's parts are: their area over the length of their border."""
     border = np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1))
-    return float(np.count_nonzero(mask) / max(border, 1))
+    return int(np.count_nonzero(mask)) / max(int(border), 1)
 
 
 def _enclosed_parts(mask: np.ndarray) -> np.ndarray:
