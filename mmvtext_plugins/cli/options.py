@@ -72,6 +72,29 @@ def add_ray(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_score_files(parser: argparse.ArgumentParser) -> None:
+    """Add ``--json`` and ``--table``, which save a command's scores, to ``parser``."""
+    parser.add_argument("--json", metavar="FILE", help="save every score")
+    parser.add_argument(
+        "--table",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="save the tables as .csv, .md, .tex or .txt; may be given again",
+    )
+
+
+def add_table_format(parser: argparse.ArgumentParser) -> None:
+    """Add ``--format``, the style of the printed table, to ``parser``."""
+    parser.add_argument(
+        "--format",
+        default="text",
+        type=str.lower,
+        choices=["text", "markdown", "latex", "csv"],
+        help="of the printed table (default: text)",
+    )
+
+
 def add_truth_and_results(
     parser: argparse.ArgumentParser, *results: str, subtitles: bool = False
 ) -> None:

@@ -11,6 +11,8 @@ from mmvtext_plugins.cli.options import (
     add_encoding,
     add_force,
     add_ray,
+    add_score_files,
+    add_table_format,
     add_truth_and_results,
     add_workers,
     positive,
@@ -50,13 +52,7 @@ def add_commands(commands: Commands) -> None:
         "--baseline", metavar="NAME", help="what the others are tested against (default: the first)"
     )
     add("--metrics", nargs="+", metavar="KEY", help="the columns, such as TID_F1 IDF1 IDSW")
-    add(
-        "--format",
-        default="text",
-        type=str.lower,
-        choices=["text", "markdown", "latex", "csv"],
-        help="of the printed table (default: text)",
-    )
+    add_table_format(parser)
     _add_shared(parser)
     add("--resamples", type=positive, default=10_000, metavar="N", help="(default: 10000)")
     add("--seed", type=whole, default=0, metavar="N", help="of the resamples")
@@ -78,14 +74,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def _add_shared(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", metavar="FILE", help="save every score")
-    parser.add_argument(
-        "--table",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="save the tables as .csv, .md, .tex or .txt; may be given again",
-    )
+    add_score_files(parser)
     add_encoding(parser, _ENCODINGS)
     add_force(parser)
     add_workers(parser)

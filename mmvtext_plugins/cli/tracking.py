@@ -12,6 +12,8 @@ from mmvtext_plugins.cli.options import (
     add_command,
     add_encoding,
     add_force,
+    add_score_files,
+    add_table_format,
     add_truth_and_results,
     add_workers,
 )
@@ -40,22 +42,9 @@ def add_commands(commands: Commands) -> None:
     parser.add_argument("DETECTIONS", help="boxes and readings: a file, folder or zip")
     parser.add_argument("--tracker", action="append", help=f"{_TRACKERS}; may be given again")
     _add_settings(parser, "NAME=A,B,...", "the values to try, such as text_weight=0,0.7,1")
-    parser.add_argument(
-        "--format",
-        default="text",
-        type=str.lower,
-        choices=["text", "markdown", "latex", "csv"],
-        help="of the printed table (default: text)",
-    )
+    add_table_format(parser)
     parser.add_argument("--hota", action="store_true", help="add HOTA and AssA")
-    parser.add_argument("--json", metavar="FILE", help="save every score")
-    parser.add_argument(
-        "--table",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="save the table as .csv, .md, .tex or .txt; may be given again",
-    )
+    add_score_files(parser)
     add_encoding(parser)
     add_workers(parser)
     add_force(parser)

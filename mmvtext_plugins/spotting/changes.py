@@ -194,18 +194,18 @@ def find_onsets(before: np.ndarray, frame: Frame, settings: ChangeSettings) -> O
     new_edges = cv2.bitwise_and(jumped, edges_of(frame.small, settings.edge_shade))
     drift = cv2.absdiff(frame.small, frame.small_ahead)
     staying = cv2.subtract(new_edges, above(drift, settings.steady_shade))
-    steady = _densities(staying)
+    steady = block_densities(staying)
     standing = creeping = steady > 255 * settings.expected_onset_density
     if creeping.any():
-        least = settings.onset_purity * _densities(new_edges)
-        rigid = _densities(cv2.subtract(new_edges, above(drift, settings.rigid_shade)))
+        least = settings.onset_purity * block_densities(new_edges)
+        rigid = block_densities(cv2.subtract(new_edges, above(drift, settings.rigid_shade)))
         creeping = creeping & (steady > least)
         standing = creeping & ((steady > 255 * settings.plain_onset_density) | (rigid > least))
     return Onsets(staying, standing * steady / 255, creeping * steady / 255)
 
 
-def _densities(mask: np.ndarray) -> np.ndarray:
-    """The mean of a mask over each block and the two beside it."""
+def block_densities(mask: np.ndarray) -> np.ndarray:
+    """Return the mean of ``mask`` over each block and the two beside it."""
     return cv2.blur(block_means(mask), (3, 1))
 
 

@@ -11,6 +11,7 @@ from typing import Callable, Iterable, Iterator
 
 import numpy as np
 
+from mmvtext_plugins.core.geometry import VERTICAL_RATIO
 from mmvtext_plugins.core.text import CAPTION, HAN, KANA
 from mmvtext_plugins.formats import bovtext
 from mmvtext_plugins.formats.spot_details import CueLine, SpotDetails, StoredCue
@@ -83,7 +84,7 @@ def _ass(spotted: Spotted) -> Iterator[bytes]:
         corner, other = np.reshape(line.bounds, (2, 2)) * spotted.size
         centre, (width, height) = (corner + other) / 2, other - corner
         way = np.multiply(line.travel, spotted.size) * (not line.evidence.still) / 2
-        vertical = height > 1.5 * width and len(line.text) > 1
+        vertical = height > VERTICAL_RATIO * width and len(line.text) > 1
         moves_to = tuple(centre + way) if way.any() or line.role == TICKER else None
         size = width if vertical else height
         x, y = centre - way

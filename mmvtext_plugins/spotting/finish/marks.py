@@ -148,6 +148,11 @@ def _owns(character: Character, mark: Mark) -> bool:
     return mark.left - reach < character.centre < mark.right + reach
 
 
+def _baseline(marks: Sequence[Mark]) -> float:
+    """The row on which most of the marks rest."""
+    return float(np.median([mark.bottom for mark in marks]))
+
+
 def _is_dot(mark: Mark) -> bool:
     return max(mark.width, mark.height) < _DOT and mark.width < 1.8 * mark.height
 
@@ -222,7 +227,7 @@ def _end_marks(
     if len(dots) >= 3:
         return ("…" * round(len(dots) / 3) if chinese else "." * len(dots)), dots
     low = len(inwards) > 1 and first.top > (inwards[1].top + inwards[1].bottom) / 2
-    baseline = np.median([mark.bottom for mark in inwards])
+    baseline = _baseline(inwards)
     after_a_letter = (
         outermost.text.isalnum() and abs(first.bottom - baseline) < _ON_THE_BASELINE * HEIGHT
     )
@@ -296,7 +301,7 @@ def _apostrophe_for_i(character: Character, marks: list[Mark]) -> Character:
     """
     if character.text != "i":
         return character
-    baseline = np.median([mark.bottom for mark in marks])
+    baseline = _baseline(marks)
     raised = [
         mark
         for mark in marks

@@ -202,7 +202,8 @@ def _best_reading(
     longer = _covering(own, marks)
     overhangs = max(own[0] - longer[0], longer[2] - own[2]) > _OVERHANG * HEIGHT
     box, text = longer if overhangs else own, vote.reading.text
-    skipped = text.isascii() and glyph_count(marks) > len(best[1])
+    glyphs = glyph_count(marks)
+    skipped = text.isascii() and glyphs > len(best[1])
     narrow = skipped or _may_lack_a_letter(best[1])
     unread = ends_unread(marks, best[1])
     agreed = all(other.reading.text == text for other in line.votes)
@@ -215,7 +216,7 @@ def _best_reading(
         characters = _read(image, place, models, stretch)
         fits_better = accounts_for(marks, characters) and not accounts_for(marks, best[1])
         few = len(characters) < _FEW and len(best[1]) < 1.5 * _FEW
-        if glyph_count(marks) > len(characters) and _extra_thin_letter(best[1], characters):
+        if glyphs > len(characters) and _extra_thin_letter(best[1], characters):
             continue  # however sure it is, it has skipped a letter that the ink shows
         restores = skipped and _extra_thin_letter(characters, best[1]) > _SURE_OF_A_THIN_LETTER
         if _is_better(characters, best[1], overhangs) or (fits_better and few) or restores:

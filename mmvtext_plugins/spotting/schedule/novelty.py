@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from mmvtext_plugins.spotting.changes import Frame, above, block_means, edges_of
+from mmvtext_plugins.spotting.changes import Frame, above, block_densities, edges_of
 from mmvtext_plugins.spotting.motion import camera_motion, moved
 from mmvtext_plugins.spotting.settings import ChangeSettings
 from mmvtext_plugins.video.picture import Picture
@@ -54,7 +54,7 @@ class NoveltyDetector:
         unexplained = cv2.max(lighter, cv2.subtract(cv2.erode(known, _NEARBY), small))
         changed = above(unexplained, settings.novel_shade)
         novel = cv2.bitwise_and(changed, edges_of(small, settings.novel_edge_shade))
-        rows = (cv2.blur(block_means(novel), (3, 1)) > 255 * settings.novel_density).any(1)
+        rows = np.asarray((block_densities(novel) > 255 * settings.novel_density).any(1))
         # Pixels where text has disappeared are updated too, so that its return counts as new.
         renewed = np.repeat(rows, len(small) // len(rows))[:, None] | (changed > 0)
         self._known = frame.picture, np.where(renewed, small, known)
